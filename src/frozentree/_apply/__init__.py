@@ -1,0 +1,1 @@
+"""A tree over a whole table: predict, evaluate, refit."""

@@ -1,0 +1,1 @@
+"""Kernels over arrays: scoring, split search, partitioning and routing."""

@@ -1,0 +1,1 @@
+"""A tree for people: rules, reasons, importances, text and pictures."""

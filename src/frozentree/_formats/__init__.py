@@ -1,0 +1,1 @@
+"""A tree for other programs: JSON, nested dicts, SQL, Python, ONNX and scikit-learn."""

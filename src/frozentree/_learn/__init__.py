@@ -1,0 +1,1 @@
+"""The learners: recipes, options, textbook steps, pruning and cross-validation."""

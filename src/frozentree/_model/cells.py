@@ -1,0 +1,154 @@
+"""Cells: the seven types that a tree holds, how others become them, and how they are ordered."""
+
+import math
+import numbers
+import re
+import reprlib
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any, Literal, TypeAlias
+
+from frozentree._model.errors import WrongTypeError
+
+Cell: TypeAlias = bool | int | float | str | date | datetime | None
+"""One value of a table. `None` is the only missing value."""
+
+Ordered: TypeAlias = int | float | date | datetime
+Holds: TypeAlias = Literal["number", "text", "bool", "date", "datetime"]
+
+HOLDS: dict[type, Holds] = {
+    bool: "bool",
+    int: "number",
+    float: "number",
+    str: "text",
+    date: "date",
+    datetime: "datetime",
+}
+EXACT_INTEGERS = 2**53
+"""A float holds every integer up to this size."""
+
+MARKERS = frozenset({"?", "na", "n/a", "nan", "null"})
+"""Text that means "missing" among numbers or dates, in any case."""
+
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
+_INTEGER = re.compile(r"[+-]?\d{1,4000}", re.A)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.A)
+
+
+def to_cell(value: Any) -> Cell:
+    """The cell for a Python, NumPy or pandas scalar. Aware datetimes become naive UTC."""
+    kind = type(value)
+    cell: Cell = value
+    if kind is str:
+        return cell if value.strip() else None
+    if kind is float:
+        return None if math.isnan(value) else value + 0.0  # -0.0 + 0.0 is 0.0
+    if value is None or kind is int or kind is bool or kind is date:
+        return cell
+    return _foreign_cell(value)
+
+
+def _foreign_cell(value: Any) -> Cell:
+    name = type(value).__name__  # Names, because this layer imports neither NumPy nor pandas.
+    if name in ("NAType", "NaTType", "MaskedConstant"):
+        return None
+    if name in ("bool", "bool_"):
+        return bool(value)
+    if name == "datetime64":
+        return to_cell(value.astype("datetime64[us]").item())
+    if isinstance(value, datetime):
+        utc = value if value.utcoffset() is None else value.astimezone(UTC)
+        return datetime.combine(utc.date(), utc.time().replace(fold=0))
+    if isinstance(value, date):
+        return date(value.year, value.month, value.day)
+    if isinstance(value, str):
+        return to_cell(str.__str__(value))
+    if isinstance(value, Decimal):
+        if value.is_nan():
+            return None
+        whole = math.isfinite(value) and value == value.to_integral_value()
+        return int(value) if whole else to_cell(float(value))
+    if isinstance(value, numbers.Real) and name != "timedelta64":
+        return int(value) if isinstance(value, numbers.Integral) else to_cell(float(value))
+    raise WrongTypeError(
+        f"{shown(value)} (of type {name}) cannot be a cell. "
+        "Convert it to text, a number, a bool, a date or a datetime."
+    )
+
+
+def parse_number(text: str) -> int | float | None:
+    """The number that the text spells, if it spells one."""
+    text = text.strip()
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) + 0.0 if _NUMBER.fullmatch(text) else None
+
+
+def parse_date(text: str) -> Cell:
+    """The datetime that the text spells in ISO 8601, if it spells one."""
+    text = text.strip()
+    try:
+        return to_cell(datetime.fromisoformat(text)) if _ISO_DATE.fullmatch(text) else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def is_marker(text: str) -> bool:
+    return text.strip().lower() in MARKERS
+
+
+def tidy(cell: Cell) -> Cell:
+    """A whole float as an int, since dataframes turn one into the other at will."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) <= EXACT_INTEGERS:
+        return int(cell)
+    return cell
+
+
+def in_order(cells: Iterable[Cell]) -> list[Cell]:
+    """The cells sorted, with the missing one last."""
+    given: list[Any] = list(cells)
+    present = [cell for cell in given if cell is not None]
+    try:
+        present.sort()
+    except TypeError:
+        kinds = {type(cell): cell for cell in present}.values()
+        raise WrongTypeError(
+            f"Values that belong together must be of one type; got {listed(kinds)}."
+        ) from None
+    return present + [None] * (len(given) - len(present))
+
+
+def midpoint(low: Any, high: Any) -> Any:
+    """A threshold with `low <= threshold < high`: halfway, without float noise.
+
+    >>> midpoint(0.1, 0.2), midpoint(2**53, 2**53 + 1)
+    (0.15, 9007199254740992)
+    """
+    if isinstance(low, date):
+        return low + (high - low) // 2
+    size = high if high > -low else -low
+    if size == math.inf:
+        return low
+    if size > EXACT_INTEGERS and (type(low) is int or type(high) is int):
+        return max(low, (math.floor(low) + math.floor(high)) // 2)
+    middle = low / 2 + high / 2
+    # A double is good for 15 digits; what follows them came from binary rounding.
+    clean = round(middle, 14 - math.floor(math.log10(size))) if size < 1e308 else middle
+    if low < clean < high:
+        return clean + 0.0
+    return middle if low < middle < high else low
+
+
+def shown(value: object) -> str:
+    """A value for an error message: its `repr`, cut if it is long."""
+    brief = reprlib.Repr()
+    brief.maxstring = brief.maxother = 80
+    return brief.repr(value)
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    """Values for an error message, cut if there are many."""
+    items = list(values)
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(shown, items[:most])) + more

@@ -1,0 +1,86 @@
+"""What a tree knows of the columns that it reads and the one that it predicts."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeAlias, final
+
+import attrs
+
+from frozentree._model.cells import HOLDS, Cell, Holds, in_order, listed, shown, to_cell
+from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.frozenmap import FrozenMap
+from frozentree._model.stats import amount
+
+Kind: TypeAlias = Literal["numeric", "categorical", "unused"]
+
+_CAN_HOLD: dict[str, tuple[Holds | None, ...]] = {
+    "numeric": (None, "number", "date", "datetime"),
+    "categorical": (None, "text", "bool", "number", "date", "datetime"),
+    "unused": (None,),
+}
+
+
+def _name(name: str) -> str:
+    if not isinstance(name, str):
+        raise WrongTypeError(f"A column's name is text; got {shown(name)}.")
+    return str.__str__(name)
+
+
+@final
+@attrs.frozen
+class Feature:
+    """An input column.
+
+    `kind` is "numeric" (ordered, so it can have thresholds), "categorical", or "unused" (ignored,
+    or nothing but missing). `holds` is what its cells are read as: "number", "text", "bool",
+    "date" or "datetime". Left out, a `Tree` takes it from its splits.
+    """
+
+    name: str = attrs.field(converter=_name)
+    kind: Kind
+    holds: Holds | None = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self.kind not in tuple(_CAN_HOLD):
+            raise TreeError(f"A kind is one of {listed(_CAN_HOLD)}; got {shown(self.kind)}.")
+        if self.holds not in _CAN_HOLD[self.kind]:
+            raise TreeError(
+                f"The {self.kind} feature {self.name!r} holds one of "
+                f"{listed(_CAN_HOLD[self.kind])}; got {shown(self.holds)}."
+            )
+
+
+def _classes(labels: Iterable[Any]) -> tuple[Cell, ...]:
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise WrongTypeError(f"classes is a collection of labels; got {shown(labels)}.")
+    cells = [to_cell(label) for label in labels]
+    if None in cells or len({HOLDS[type(cell)] for cell in cells}) > 1:
+        raise TreeError(f"Labels are all of one type, and none is missing; got {listed(cells)}.")
+    return tuple(in_order(set(cells)))
+
+
+def _costs(given: Mapping[Any, float]) -> Mapping[Cell, float]:
+    costs = {label: amount(cost) for label, cost in FrozenMap(given).items()}
+    if not all(costs.values()):
+        raise TreeError(f"Every cost must be above 0; got {shown(given)}.")
+    return FrozenMap({label: cost for label, cost in costs.items() if cost != 1})
+
+
+@final
+@attrs.frozen
+class Target:
+    """The predicted column. `classes` is sorted, and empty for regression.
+
+    `costs` holds the cost of missing each label where that is not 1, so that pruning and
+    refitting go on to honour the costs that the tree was grown with.
+    """
+
+    name: str = attrs.field(converter=_name)
+    classes: tuple[Cell, ...] = attrs.field(default=(), converter=_classes)
+    costs: Mapping[Cell, float] = attrs.field(factory=dict, kw_only=True, converter=_costs)
+
+    def __attrs_post_init__(self) -> None:
+        if unknown := self.costs.keys() - set(self.classes):
+            raise TreeError(
+                f"costs names {listed(in_order(unknown))}, "
+                f"but the classes of {self.name!r} are ({listed(self.classes)})."
+            )

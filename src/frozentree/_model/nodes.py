@@ -1,0 +1,213 @@
+"""The three kinds of node. Nothing here recurses, so they behave as values at any depth."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeAlias, cast, final
+
+import attrs
+
+from frozentree._model.cells import Cell, shown, to_cell
+from frozentree._model.conditions import Condition
+from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.frozenmap import FrozenMap
+from frozentree._model.stats import Stats, amounts
+
+_REPR_NODES = 40
+_REPR_DEPTH = 8
+
+
+class _Deep:
+    """Equality, hashing, `repr`, copying and pickling by loops; attrs would recurse."""
+
+    __slots__ = ("_hash",)
+    _hash: int
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, _Deep):
+            return NotImplemented
+        pairs = [(cast("Node", self), cast("Node", other))]
+        while pairs:
+            one, two = pairs.pop()
+            if one is not two:
+                if _own(one) != _own(two):
+                    return False
+                pairs += zip(children(one), children(two), strict=True)
+        return True
+
+    def __hash__(self) -> int:
+        pending = [cast("Node", self)]
+        while not hasattr(self, "_hash"):
+            below = children(pending[-1])
+            if unhashed := [child for child in below if not hasattr(child, "_hash")]:
+                pending += unhashed
+            else:
+                node = pending.pop()
+                object.__setattr__(node, "_hash", hash((_own(node), *(c._hash for c in below))))
+        return self._hash
+
+    def __repr__(self) -> str:
+        return _repr(cast("Node", self), _REPR_DEPTH, iter(range(_REPR_NODES)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, ([_own(node) for node in nodes(cast("Node", self))],)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def _is(kind: Any, what: str, value: object) -> None:
+    if not isinstance(value, kind):
+        raise WrongTypeError(f"Expected {what}; got {shown(value)}.")
+
+
+def _prediction(value: Any) -> Cell:
+    if (cell := to_cell(value)) is None:
+        raise TreeError(f"A leaf predicts a label or a number, but {shown(value)} is missing.")
+    return cell
+
+
+def _probabilities(given: Mapping[Any, float] | None) -> Mapping[Cell, float] | None:
+    if given is None:
+        return None
+    shares = amounts(given)
+    if not math.isclose(sum(shares.values()), 1, abs_tol=1e-6):
+        raise TreeError(f"A leaf's probabilities must add up to 1; got {shown(given)}.")
+    return shares
+
+
+def _name(feature: str) -> str:
+    _is(str, "a feature's name", feature)
+    return str.__str__(feature)
+
+
+def _branches(given: Mapping[Any, Node]) -> Mapping[Cell, Node]:
+    if not (branches := FrozenMap(given)):
+        raise TreeError("A multiway split needs at least one branch.")
+    return branches
+
+
+@final
+@attrs.frozen(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
+class Leaf(_Deep):
+    """An answer: a label or a number.
+
+    Its probabilities are its own `probabilities` if it has them, or else its class shares.
+    """
+
+    prediction: Cell = attrs.field(converter=_prediction)
+    stats: Stats | None = attrs.field(default=None, kw_only=True)
+    probabilities: Mapping[Cell, float] | None = attrs.field(
+        default=None, kw_only=True, converter=_probabilities
+    )
+
+    def __attrs_post_init__(self) -> None:
+        _is(_STATS, "Counts or Moments", self.stats)
+
+
+@final
+@attrs.frozen(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
+class MultiwaySplit(_Deep):
+    """A branch for each value of a feature.
+
+    `default` answers for a value with no branch, which is otherwise an error. It is neither a
+    child nor a counted leaf, and in a grown tree it has the split's own stats.
+    """
+
+    feature: str = attrs.field(converter=_name)
+    branches: Mapping[Cell, Node] = attrs.field(converter=_branches)
+    default: Leaf | None = None
+    stats: Stats | None = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        for child in self.branches.values():
+            _is(_Deep, "a node on each branch, such as Leaf(label)", child)
+        _is(Leaf | None, "a Leaf as the default", self.default)
+        _is(_STATS, "Counts or Moments", self.stats)
+
+
+@final
+@attrs.frozen(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
+class BinarySplit(_Deep):
+    """A test of one feature: a row goes left when the condition holds."""
+
+    feature: str = attrs.field(converter=_name)
+    condition: Condition
+    left: Node
+    right: Node
+    stats: Stats | None = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        _is(Condition, "AtMost, Equals or OneOf", self.condition)
+        _is(_Deep, "a node on the left, such as Leaf(label)", self.left)
+        _is(_Deep, "a node on the right, such as Leaf(label)", self.right)
+        _is(_STATS, "Counts or Moments", self.stats)
+
+
+Node: TypeAlias = Leaf | MultiwaySplit | BinarySplit
+"""Any node. The union is closed, so a `match` over it can be exhaustive."""
+
+Split: TypeAlias = MultiwaySplit | BinarySplit
+_STATS = Stats | None
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    """The nodes directly below: left then right, or the branches in sorted order."""
+    if isinstance(node, BinarySplit):
+        return node.left, node.right
+    return () if isinstance(node, Leaf) else tuple(node.branches.values())
+
+
+def nodes(root: Node) -> Iterator[Node]:
+    """Every node, each before its children."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += children(node)[::-1]
+
+
+def _own(node: Node) -> tuple[Any, ...]:
+    """All that a node holds apart from its children."""
+    if isinstance(node, BinarySplit):
+        return BinarySplit, node.stats, node.feature, node.condition
+    if isinstance(node, Leaf):
+        return Leaf, node.stats, node.prediction, node.probabilities
+    return MultiwaySplit, node.stats, node.feature, (tuple(node.branches), node.default)
+
+
+def _unpickle(preorder: Sequence[tuple[Any, ...]]) -> Node:
+    done: list[Node] = []
+    for kind, stats, first, second in reversed(preorder):
+        if kind is Leaf:
+            done.append(Leaf(first, stats=stats, probabilities=second))
+        elif kind is BinarySplit:
+            done.append(BinarySplit(first, second, done.pop(), done.pop(), stats=stats))
+        else:
+            values, default = second
+            branches = {value: done.pop() for value in values}
+            done.append(MultiwaySplit(first, branches, default, stats=stats))
+    return done.pop()
+
+
+def _repr(node: Node, depth: int, budget: Iterator[int]) -> str:
+    """The call that would make the node, with `...` for what is past the depth or the budget."""
+    if depth < 0 or next(budget, None) is None:
+        return "..."
+    parts: Iterable[str]
+    match node:
+        case Leaf(prediction, probabilities=own):
+            parts = [repr(prediction), *([f"probabilities={own}"] if own else [])]
+        case BinarySplit(feature, condition):
+            below = (_repr(child, depth - 1, budget) for child in children(node))
+            parts = [repr(feature), repr(condition), *below]
+        case MultiwaySplit(feature, branches, default):
+            first = list(branches.items())[:_REPR_NODES]
+            pairs = [f"{value!r}: {_repr(child, depth - 1, budget)}" for value, child in first]
+            cut = ", ..." if len(branches) > len(first) else ""
+            parts = [repr(feature), f"{{{', '.join(pairs)}{cut}}}", repr(default)]
+    stats = f", stats={node.stats}" if node.stats else ""
+    return f"{type(node).__name__}({', '.join(parts)}{stats})"

@@ -1,0 +1,82 @@
+"""What reached a node in training, and the tolerance within which two figures tie."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any, TypeAlias, final
+
+import attrs
+
+from frozentree._model.cells import Cell, shown
+from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.frozenmap import FrozenMap
+
+TOLERANCE = 1e-10
+"""Scores, majorities and limits this close, relatively, are tied."""
+
+
+def finite(value: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+        raise WrongTypeError(f"Expected a number; got {shown(value)}.")
+    if not abs(value) <= 1.7976931348623157e308:  # Also false for NaN, and safe for huge ints.
+        raise TreeError(f"Expected a finite number; got {shown(value)}.")
+    return float(value) + 0.0
+
+
+def amount(value: float) -> float:
+    if (number := finite(value)) < 0:
+        raise TreeError(f"A weight, share, cost or variance cannot be negative; got {value}.")
+    return number
+
+
+def amounts(per_class: Mapping[Any, float]) -> Mapping[Cell, float]:
+    """A frozen copy, without the classes that have nothing."""
+    given = FrozenMap(per_class)
+    kept = {label: number for label, value in given.items() if (number := amount(value))}
+    finite(sum(kept.values()))
+    object.__setattr__(given, "_dict", kept)
+    return given
+
+
+@final
+@attrs.frozen(weakref_slot=False)
+class Counts:
+    """The weight of each class at a node. Classes of no weight are left out.
+
+    >>> Counts({"yes": 3, "no": 1}).shares
+    {'no': 0.25, 'yes': 0.75}
+    """
+
+    per_class: Mapping[Cell, float] = attrs.field(converter=amounts)
+
+    @property
+    def weight(self) -> float:
+        """The weight of all classes together."""
+        return math.fsum(self.per_class.values())
+
+    @property
+    def shares(self) -> Mapping[Cell, float]:
+        """Each class's part of the weight."""
+        total = self.weight
+        return FrozenMap({label: weight / total for label, weight in self.per_class.items()})
+
+
+@final
+@attrs.frozen(weakref_slot=False)
+class Moments:
+    """The weight at a node of a regression tree, and its targets' mean and population variance."""
+
+    weight: float = attrs.field(converter=amount)
+    mean: float = attrs.field(converter=finite)
+    variance: float = attrs.field(converter=amount)
+
+
+Stats: TypeAlias = Counts | Moments
+"""What reached a node in training."""
+
+
+def heaviest(per_class: Mapping[Cell, float], costs: Mapping[Cell, float]) -> Cell:
+    """The label that it would cost most to miss: the first, of those that tie."""
+    at_stake = {label: weight * costs.get(label, 1.0) for label, weight in per_class.items()}
+    enough = max(at_stake.values()) * (1 - TOLERANCE)
+    return next(label for label, stake in at_stake.items() if stake >= enough)

@@ -1,0 +1,94 @@
+"""The tree: a root node, with the columns that it reads and predicts."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self, TypeVar, final
+
+import attrs
+
+from frozentree._model.cells import shown
+from frozentree._model.checks import checked_features, checked_target, distinct_nodes
+from frozentree._model.columns import Feature, Target
+from frozentree._model.errors import WrongTypeError
+from frozentree._model.nodes import Node
+
+T = TypeVar("T")
+
+VIEWS: dict[str, Callable[["Tree"], str]] = {}
+"""How a tree shows itself, as "text" and "svg". The package fills this from a higher layer."""
+
+
+class _Remembering:
+    """Room, outside a tree's fields, for what is worked out from them. See `derived`."""
+
+    __slots__ = ("_derived",)
+    _derived: dict[object, Any]
+
+
+@final
+@attrs.frozen(init=False, getstate_setstate=False)
+class Tree(_Remembering):
+    """A decision tree. One that makes no sense is refused here.
+
+    Bare names will do for the features and the target: the rest is inferred from the nodes.
+
+    >>> from frozentree import AtMost, BinarySplit, Leaf
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
+    >>> tree.features[0].kind, tree.target.classes
+    ('numeric', ('no', 'yes'))
+    """
+
+    root: Node
+    features: tuple[Feature, ...]
+    target: Target
+
+    def __init__(
+        self, root: Node, features: Iterable[Feature | str], target: Target | str = "y"
+    ) -> None:
+        if not isinstance(root, Node):
+            raise WrongTypeError(f"A tree's root is a node, such as a Leaf; got {shown(root)}.")
+        found = distinct_nodes(root)
+        _fill(self, root, checked_features(found, features), checked_target(found, target))
+
+    def __str__(self) -> str:
+        return VIEWS["text"](self)
+
+    def _repr_svg_(self) -> str:
+        return VIEWS["svg"](self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tree, (self.root, self.features, self.target)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def _fill(tree: Tree, root: Node, features: tuple[Feature, ...], target: Target) -> Tree:
+    object.__setattr__(tree, "root", root)
+    object.__setattr__(tree, "features", features)
+    object.__setattr__(tree, "target", target)
+    object.__setattr__(tree, "_derived", {})
+    return tree
+
+
+def trusted_tree(root: Node, features: tuple[Feature, ...], target: Target) -> Tree:
+    """A tree from parts that are right by construction, without the walk that checks them."""
+    return _fill(object.__new__(Tree), root, features, target)
+
+
+def require_tree(tree: Tree) -> Tree:
+    if not isinstance(tree, Tree):
+        hint = " Wrap it: Tree(node, features)." if isinstance(tree, Node) else ""
+        raise WrongTypeError(f"Expected a Tree; got {shown(tree)}.{hint}")
+    return tree
+
+
+def derived(tree: Tree, work_out: Callable[[Tree], T]) -> T:
+    """`work_out(tree)`, computed once and kept for as long as the tree lives."""
+    try:
+        result: T = tree._derived[work_out]
+    except (KeyError, AttributeError):
+        result = tree._derived[work_out] = work_out(require_tree(tree))
+    return result

@@ -1,0 +1,68 @@
+"""Reading a tree node by node."""
+
+import enum
+from collections.abc import Iterator
+from typing import Final, TypeAlias
+
+from frozentree._model.cells import Cell
+from frozentree._model.nodes import BinarySplit, Leaf, Node, children, nodes
+from frozentree._model.tree import Tree, require_tree
+
+
+class Side(enum.Enum):
+    """The steps of a path that are not a branch's value."""
+
+    LEFT = "left"
+    RIGHT = "right"
+    DEFAULT = "default"
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+LEFT: Final = Side.LEFT
+RIGHT: Final = Side.RIGHT
+DEFAULT: Final = Side.DEFAULT
+
+Step: TypeAlias = Cell | Side
+Path: TypeAlias = tuple[Step, ...]
+"""The way from the root to a node: branch values, `LEFT`, `RIGHT` and `DEFAULT`."""
+
+
+def root_of(tree: Tree | Node) -> Node:
+    return tree if isinstance(tree, Node) else require_tree(tree).root
+
+
+def steps(node: Node) -> tuple[Step, ...]:
+    """The step to each of `children(node)`."""
+    if isinstance(node, BinarySplit):
+        return LEFT, RIGHT
+    return () if isinstance(node, Leaf) else tuple(node.branches)
+
+
+def walk(tree: Tree | Node) -> Iterator[tuple[Path, Node]]:
+    """Every node with its path, each before its children. Defaults are not visited.
+
+    >>> from frozentree import AtMost
+    >>> [path for path, _ in walk(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")))]
+    [(), (LEFT,), (RIGHT,)]
+    """
+    pending: list[tuple[Path, Node]] = [((), root_of(tree))]
+    while pending:
+        path, node = pending.pop()
+        yield path, node
+        below = zip(steps(node), children(node), strict=True)
+        pending += reversed([((*path, step), child) for step, child in below])
+
+
+def leaves(tree: Tree | Node) -> tuple[Leaf, ...]:
+    """The leaves, from left to right. Defaults are not among them."""
+    return tuple(node for node in nodes(root_of(tree)) if isinstance(node, Leaf))
+
+
+def depth(tree: Tree | Node) -> int:
+    """The number of splits on the longest path: 0 for a lone leaf."""
+    level, reached = [root_of(tree)], 0
+    while level := [child for node in level for child in children(node)]:
+        reached += 1
+    return reached

@@ -1,0 +1,1 @@
+"""Rows, arrays and dataframes to typed columns."""
