@@ -1,0 +1,165 @@
+"""What reaches a node: for each feature tested on the way, the cells that get through."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeAlias, assert_never, final
+
+import attrs
+
+from frozentree._explain.wording import value_words
+from frozentree._model.cells import Cell, Ordered, in_order
+from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
+from frozentree._model.nodes import BinarySplit, Node, Split, children
+from frozentree._model.tree import Tree
+from frozentree._model.walking import DEFAULT, LEFT, Side, Step, steps
+
+_NONE: frozenset[Cell] = frozenset()
+
+
+@final
+@attrs.frozen
+class Clause:
+    """The cells of one feature that pass every test of it on a path.
+
+    A missing cell passes if `missing` is true. Any other must be one of `values`; or, where that
+    is `None`, be over `above`, no more than `at_most`, and not `excluded`.
+
+    >>> print(Clause("age", above=30, at_most=45, missing=True))
+    30 < age <= 45 or missing
+    """
+
+    feature: str
+    above: Ordered | None = attrs.field(default=None, kw_only=True)
+    at_most: Ordered | None = attrs.field(default=None, kw_only=True)
+    values: frozenset[Cell] | None = attrs.field(default=None, kw_only=True)
+    excluded: frozenset[Cell] = attrs.field(default=_NONE, kw_only=True)
+    missing: bool = attrs.field(default=False, kw_only=True)
+
+    def holds(self, cell: Any) -> bool:
+        """Whether this cell passes."""
+        if cell is None:
+            return self.missing
+        if self.values is not None:
+            return cell in self.values
+        return _within(cell, self.above, self.at_most) and cell not in self.excluded
+
+    def __str__(self) -> str:
+        name = value_words(self.feature)
+        if self.values == _NONE:
+            return f"{name} is {'missing' if self.missing else 'impossible'}"
+        if self.values or is_range(self):
+            test = f"{name} {_among(self.values)}" if self.values else _range_words(self, name)
+            return test + (" or missing" if self.missing else "")
+        if self.excluded:
+            test = f"{name} {_among(self.excluded, '!=', 'not in')}"
+            return test + ("" if self.missing else " and not missing")
+        return f"{name} is {'anything' if self.missing else 'not missing'}"
+
+
+Region: TypeAlias = Mapping[str, Clause]
+"""A clause for each feature tested above a node, in the order in which they were first tested."""
+
+
+def is_range(clause: Clause) -> bool:
+    return clause.above is not None or clause.at_most is not None
+
+
+def is_possible(clause: Clause) -> bool:
+    return clause.missing or clause.values != _NONE
+
+
+def _within(cell: Any, above: Ordered | None, at_most: Ordered | None) -> bool:
+    return (above is None or cell > above) and (at_most is None or cell <= at_most)
+
+
+def _range_words(clause: Clause, name: str) -> str:
+    low, high = value_words(clause.above), value_words(clause.at_most)
+    if clause.at_most is None:
+        words = f"{name} > {low}"
+    else:
+        words = f"{name} <= {high}" if clause.above is None else f"{low} < {name} <= {high}"
+    return f"{words} except {_set_words(clause.excluded)}" if clause.excluded else words
+
+
+def _among(values: frozenset[Cell], one: str = "=", many: str = "in") -> str:
+    return f"{one if len(values) == 1 else many} {_set_words(values)}"
+
+
+def _set_words(values: frozenset[Cell]) -> str:
+    words = ", ".join(map(value_words, in_order(values)))
+    return words if len(values) == 1 else f"{{{words}}}"
+
+
+def conjunction(clauses: Iterable[Clause]) -> str:
+    """Clauses joined by "and", with brackets around any that has an "or"."""
+    words = [str(clause) for clause in clauses]
+    if len(words) == 1:
+        return words[0]
+    return " and ".join(f"({each})" if each.endswith(" or missing") else each for each in words)
+
+
+def condition_clause(feature: str, condition: Condition, outcome: bool = True) -> Clause:
+    """The cells for which a condition has this outcome.
+
+    >>> print(condition_clause("colour", OneOf({"red", "green"}), outcome=False))
+    colour not in {green, red}
+    """
+    match condition:
+        case AtMost(threshold, missing):
+            if outcome:
+                return Clause(feature, at_most=threshold, missing=missing)
+            return Clause(feature, above=threshold, missing=not missing)
+        case Equals(value):
+            return _membership(feature, frozenset({value}), outcome)
+        case OneOf(values):
+            return _membership(feature, values, outcome)
+        case _:
+            assert_never(condition)
+
+
+def step_clause(split: Split, step: Step) -> Clause:
+    """The cells that take this step from a split, whatever was tested above it."""
+    if isinstance(split, BinarySplit):
+        return condition_clause(split.feature, split.condition, step is LEFT)
+    if isinstance(step, Side):
+        return _membership(split.feature, frozenset(split.branches), False)
+    return _membership(split.feature, frozenset({step}), True)
+
+
+def _membership(feature: str, cells: frozenset[Cell], inside: bool) -> Clause:
+    if inside:
+        return Clause(feature, values=cells - {None}, missing=None in cells)
+    return Clause(feature, excluded=cells - {None}, missing=None not in cells)
+
+
+def both(one: Clause, two: Clause) -> Clause:
+    """The cells that pass two clauses on one feature, with no value named that need not be."""
+    feature, missing = one.feature, one.missing and two.missing
+    if listed := [clause.values for clause in (one, two) if clause.values is not None]:
+        values = frozenset(v for v in min(listed, key=len) if one.holds(v) and two.holds(v))
+        return Clause(feature, values=values, missing=missing)
+    above = max((c.above for c in (one, two) if c.above is not None), default=None)
+    at_most = min((c.at_most for c in (one, two) if c.at_most is not None), default=None)
+    if at_most is not None and not _within(at_most, above, None):
+        return Clause(feature, values=_NONE, missing=missing)
+    excluded = one.excluded | two.excluded
+    if above is not None or at_most is not None:
+        excluded = frozenset(value for value in excluded if _within(value, above, at_most))
+    return Clause(feature, above=above, at_most=at_most, excluded=excluded, missing=missing)
+
+
+def unconstrained(tree: Tree) -> Region:
+    """What each feature can be before any test. Only a bool has values that can be listed."""
+    bools = frozenset({False, True})
+    return {
+        feature.name: Clause(feature.name, values=bools, missing=True)
+        if feature.holds == "bool"
+        else Clause(feature.name, missing=True)
+        for feature in tree.features
+    }
+
+
+def exits(split: Split) -> Iterator[tuple[Step, Node]]:
+    """Each way out of a split and where it leads: to the children, and last to any default."""
+    yield from zip(steps(split), children(split), strict=True)
+    if not isinstance(split, BinarySplit) and split.default is not None:
+        yield DEFAULT, split.default
