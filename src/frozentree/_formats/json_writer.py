@@ -1,0 +1,167 @@
+"""A tree as JSON text, in the format that docs/format.md specifies."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date
+from functools import lru_cache
+
+from frozentree._model.cells import EXACT_INTEGERS, HOLDS, Cell, in_order, shown, tidy
+from frozentree._model.columns import Feature, Target
+from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
+from frozentree._model.errors import FormatError
+from frozentree._model.nodes import BinarySplit, Leaf, Node, nodes
+from frozentree._model.stats import Counts, Stats
+from frozentree._model.tree import Tree, require_tree
+
+FORMAT = "frozentree"
+VERSION = 1
+MAX_BYTES = 2**30
+MAX_DIGITS = 4000
+
+_SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise FormatError(
+            f"The document is over the limit of {MAX_BYTES:,} bytes, "
+            "which is room for millions of nodes."
+        )
+
+
+def to_json(tree: Tree) -> str:
+    """The tree as JSON, one node to a line. The same tree always gives the same text.
+
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
+    >>> print(to_json(tree), end="")
+    {
+      "format": "frozentree",
+      "version": 1,
+      "features": [
+        {"name": "age", "kind": "numeric", "holds": "number"}
+      ],
+      "target": {"name": "y", "classes": ["no", "yes"]},
+      "nodes": [
+        {"feature": "age", "at_most": 30, "missing": "right", "left": 1, "right": 2},
+        {"leaf": "no"},
+        {"leaf": "yes"}
+      ]
+    }
+    """
+    require_tree(tree)
+    text = (
+        f'{{\n  "format": "{FORMAT}",\n  "version": {VERSION},\n'
+        f'  "features": {_lines([_feature(feature) for feature in tree.features])},\n'
+        f'  "target": {_target(tree.target)},\n'
+        f'  "nodes": {_lines(_nodes(tree.root))}\n}}\n'
+    )
+    check_size(len(text.encode()))
+    return text
+
+
+def _lines(lines: list[str]) -> str:
+    return "[\n    " + ",\n    ".join(lines) + "\n  ]" if lines else "[]"
+
+
+def _feature(feature: Feature) -> str:
+    holds = f', "holds": "{feature.holds}"' if feature.holds else ""
+    return f'{{"name": {_text(feature.name)}, "kind": "{feature.kind}"{holds}}}'
+
+
+def _target(target: Target) -> str:
+    costs = f', "costs": {_pairs(target.costs)}' if target.costs else ""
+    return f'{{"name": {_text(target.name)}, "classes": {_cells(target.classes)}{costs}}}'
+
+
+def _nodes(root: Node) -> list[str]:
+    """A line for each node, parents first.
+
+    A child's index is counted from its parent, so a subtree's lines are the same wherever it
+    stands, and a change elsewhere in the tree leaves them out of a diff.
+    """
+    lines: list[str] = []
+    sizes: list[int] = []
+    for node in reversed(list(nodes(root))):
+        size = 1
+        if isinstance(node, Leaf):
+            lines.append(_leaf(node))
+        else:
+            if isinstance(node, BinarySplit):
+                size += sizes.pop()
+                test = f'{_condition(node.condition)}, "left": 1, "right": {size}'
+                size += sizes.pop()
+            else:
+                offsets = {}
+                for value in node.branches:
+                    offsets[value] = size
+                    size += sizes.pop()
+                default = f', "default": {_leaf(node.default)}' if node.default else ""
+                test = f'"branches": {_pairs(offsets)}{default}'
+            lines.append(f'{{"feature": {_text(node.feature)}, {test}{_stats(node.stats)}}}')
+        sizes.append(size)
+    return lines[::-1]
+
+
+def _leaf(leaf: Leaf) -> str:
+    own = f', "probabilities": {_pairs(leaf.probabilities)}' if leaf.probabilities else ""
+    return f'{{"leaf": {_cell(leaf.prediction)}{own}{_stats(leaf.stats)}}}'
+
+
+def _condition(condition: Condition) -> str:
+    match condition:
+        case AtMost(threshold, missing):
+            return f'"at_most": {_cell(threshold)}, "missing": "{"left" if missing else "right"}"'
+        case Equals(value):
+            return f'"equals": {_cell(value)}'
+        case OneOf(values):
+            return f'"one_of": {_cells(in_order(values))}'
+
+
+def _stats(stats: Stats | None) -> str:
+    if stats is None:
+        return ""
+    if isinstance(stats, Counts):
+        return f', "counts": {_pairs(stats.per_class)}'
+    return (
+        f', "moments": {{"weight": {tidy(stats.weight)}, '
+        f'"mean": {stats.mean}, "variance": {stats.variance}}}'
+    )
+
+
+def _pairs(numbers: Mapping[Cell, float]) -> str:
+    return f"[{', '.join([f'[{_cell(key)}, {tidy(n)}]' for key, n in numbers.items()])}]"
+
+
+def _cells(cells: Iterable[Cell]) -> str:
+    return f"[{', '.join(map(_cell, cells))}]"
+
+
+def _cell(cell: Cell) -> str:
+    if type(cell) is str:
+        return _text(cell)
+    if type(cell) is float:
+        return repr(cell) if math.isfinite(cell) else f'{{"float": "{cell}"}}'
+    if type(cell) is int:
+        return repr(cell) if abs(cell) <= EXACT_INTEGERS else _long_integer(cell)
+    if isinstance(cell, date):
+        return f'{{"{HOLDS[type(cell)]}": "{cell.isoformat()}"}}'
+    return "null" if cell is None else "true" if cell else "false"
+
+
+def _long_integer(number: int) -> str:
+    if abs(number) >= 10**MAX_DIGITS:
+        raise FormatError(f"The tree holds an integer of over {MAX_DIGITS} digits. Make it text.")
+    return f'{{"int": "{number}"}}'
+
+
+@lru_cache(maxsize=4096)
+def _text(text: str) -> str:
+    if _SURROGATE_PAIR.search(text):
+        raise FormatError(
+            f"JSON would read the two surrogates in {shown(text)} as one character. "
+            "Decode the text properly before growing the tree."
+        )
+    # A lone surrogate has no UTF-8 form, but its Python escape is also its JSON escape.
+    return json.dumps(text, ensure_ascii=False).encode(errors="backslashreplace").decode()

@@ -1,0 +1,286 @@
+"""New trees from old ones. Untouched subtrees are shared, and no stale stats survive."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import attrs
+
+from frozentree._model.cells import Cell, listed, shown, to_cell
+from frozentree._model.checks import checked_features, checked_target
+from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, children
+from frozentree._model.routing import probabilities_of
+from frozentree._model.stats import Counts, Moments, Stats
+from frozentree._model.tree import Tree, require_tree, trusted_tree
+from frozentree._model.walking import DEFAULT, Path, Side, Step, root_of, steps
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+_Edit: TypeAlias = tuple[Node, Node | None]
+"""A node of an edited tree, and the old node that the same rows reached, if there is one."""
+
+
+def _bottom_up(
+    top: S, below: Callable[[S], Sequence[S]], combine: Callable[[S, tuple[T, ...]], T]
+) -> T:
+    """`combine(top, results for below(top))`, as a loop: left to right, and children first."""
+    order, widths, pending = [], [], [top]
+    while pending:
+        order.append(item := pending.pop())
+        widths.append(len(under := below(item)))
+        pending += under
+    done: list[T] = []
+    for item, width in zip(reversed(order), reversed(widths), strict=True):
+        if width:
+            done[-width:] = (combine(item, tuple(done[-width:])),)
+        else:
+            done.append(combine(item, ()))
+    return done[0]
+
+
+def _parts(node: Node) -> tuple[Node, ...]:
+    """The children, and then the default if there is one."""
+    if type(node) is MultiwaySplit and node.default:
+        return *children(node), node.default
+    return children(node)
+
+
+def parts_by_step(node: Node) -> dict[Step, Node]:
+    """The children and the default, by the step that leads to each."""
+    return dict(zip((*steps(node), DEFAULT), _parts(node), strict=False))
+
+
+def _with(node: Node, parts: Sequence[Any], stats: Stats | None) -> Node:
+    """The node with these `_parts` and stats: the very same node, if it has them already."""
+    if stats is node.stats and list(map(id, parts)) == list(map(id, _parts(node))):
+        return node
+    if isinstance(node, BinarySplit):
+        return BinarySplit(node.feature, node.condition, *parts, stats=stats)
+    if isinstance(node, Leaf):
+        return Leaf(node.prediction, stats=stats, probabilities=node.probabilities)
+    branches = dict(zip(node.branches, parts, strict=False))
+    return MultiwaySplit(node.feature, branches, *parts[len(branches) :], stats=stats)
+
+
+def fold(tree: Tree | Node, fn: Callable[[Node, tuple[T, ...]], T]) -> T:
+    """Reduce a tree from its leaves up, with `fn(node, the results for its children)`.
+
+    The results come left then right, or in the order of the branches; a leaf gets `()`.
+    Defaults are not visited.
+
+    >>> from frozentree import AtMost
+    >>> split = BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes"))
+    >>> fold(split, lambda node, sizes: 1 + sum(sizes))
+    3
+    """
+    return _bottom_up(root_of(tree), children, _function(fn))
+
+
+def _function(fn: T) -> T:
+    if not callable(fn):
+        raise WrongTypeError(f"Expected a function to call on each node; got {shown(fn)}.")
+    return fn
+
+
+def _node(node: Node, source: str) -> Node:
+    if not isinstance(node, Node):
+        hint = " Use its root." if isinstance(node, Tree) else ""
+        raise WrongTypeError(f"{source} must be a node, such as a Leaf; got {shown(node)}.{hint}")
+    return node
+
+
+def _steps(path: Path) -> list[Step]:
+    if not isinstance(path, tuple | list):
+        raise WrongTypeError(f"A path is a tuple of steps, such as (LEFT,); got {shown(path)}.")
+    return [step if isinstance(step, Side) else to_cell(step) for step in path]
+
+
+def _along(root: Node, path: Sequence[Step]) -> list[Node]:
+    """The root, and the node after each step."""
+    met = [root]
+    for at, step in enumerate(path):
+        node = met[-1]
+        branch = isinstance(node, MultiwaySplit) and not isinstance(step, Side)
+        ways: Any = node.branches if branch else parts_by_step(node)  # type: ignore[union-attr]
+        if step not in ways:
+            there = f"has only {listed(parts_by_step(node))}" if ways else "is a leaf"
+            raise TreeError(f"path[{at}] is {shown(step)}, but the node there {there}.")
+        met.append(ways[step])
+    return met
+
+
+def subtree(tree: Tree | Node, path: Path) -> Node:
+    """The node at the end of a path.
+
+    >>> from frozentree import LEFT, AtMost
+    >>> subtree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), (LEFT,))
+    Leaf('no')
+    """
+    return _along(root_of(tree), _steps(path))[-1]
+
+
+def replace_at(tree: Tree, path: Path, node: Node) -> Tree:
+    """The tree with `node` at the end of a path. Stats are kept or dropped as by `rewrite`.
+
+    A path that ends in `DEFAULT` can also give a multiway split the default that it lacks.
+
+    >>> from frozentree import RIGHT, AtMost
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
+    >>> replace_at(tree, (RIGHT,), Leaf("maybe")).target.classes
+    ('maybe', 'no', 'yes')
+    """
+    way, node = _steps(path), _node(node, "The replacement")
+    above = _along(require_tree(tree).root, way[:-1])
+    if not (way[-1:] == [DEFAULT] and isinstance(above[-1], MultiwaySplit)):
+        _along(tree.root, way)
+    for parent, step in reversed(list(zip(above, way, strict=False))):
+        node = _with(parent, list((parts_by_step(parent) | {step: node}).values()), parent.stats)
+    return _edited(tree, node)
+
+
+def rewrite(tree: Tree, fn: Callable[[Node], Node]) -> Tree:
+    """The tree with each node and default replaced by `fn(node)`, from the leaves up.
+
+    `fn` sees a split with its children already rewritten, and returns its argument to leave it
+    alone. It may bring in a new label, or split on a feature that was unused.
+
+    A node keeps its stats only if the same tests lead to it as led to those stats in the old
+    tree. So stats stay above an edit, and go below a changed test and from a subtree that moved.
+    `refit` counts them afresh.
+
+    >>> from frozentree import AtMost
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
+    >>> rewrite(tree, lambda node: Leaf("ask") if node == Leaf("no") else node).root
+    BinarySplit('age', AtMost(threshold=30, missing=False), Leaf('ask'), Leaf('yes'))
+    """
+    _function(fn)
+
+    def rewritten(node: Node, parts: tuple[Node, ...]) -> Node:
+        return _node(fn(_with(node, parts, node.stats) if parts else node), "What fn returns")
+
+    return _edited(tree, _bottom_up(require_tree(tree).root, _parts, rewritten))
+
+
+def _edited(tree: Tree, root: Node) -> Tree:
+    """The tree with another root. Only the nodes that are new to their place are looked at."""
+    new_nodes: list[Node] = []
+
+    def settled(edit: _Edit, parts: tuple[Node, ...]) -> Node:
+        node, old = edit
+        if node is not old:
+            true = old is not None and (node.stats is old.stats or node.stats == old.stats)
+            new_nodes.append(node := _with(node, parts, node.stats if true else None))
+        return node
+
+    top: _Edit = root, tree.root
+    root = _bottom_up(top, _edits_below, settled)
+    if root is tree.root:
+        return tree
+    features = [f.name if f.kind == "unused" else f for f in tree.features]
+    target = tree.target
+    if target.classes:
+        ends = [node for node in new_nodes if isinstance(node, Leaf)]
+        labels = [
+            label for leaf in ends for label in (leaf.prediction, *(leaf.probabilities or ()))
+        ]
+        target = attrs.evolve(target, classes=(*target.classes, *labels))
+    return trusted_tree(
+        root, checked_features(new_nodes, features), checked_target(new_nodes, target)
+    )
+
+
+def _edits_below(edit: _Edit) -> Sequence[_Edit]:
+    new, old = edit
+    if new is old or isinstance(new, Leaf):
+        return ()
+    if isinstance(new, BinarySplit) and isinstance(old, BinarySplit):
+        if new.feature == old.feature and new.condition == old.condition:
+            return (new.left, old.left), (new.right, old.right)
+    elif isinstance(new, MultiwaySplit):
+        # A default stands for its whole split, whatever that tests.
+        before: dict[Step, Node | None] = {DEFAULT: old}
+        if isinstance(old, MultiwaySplit) and new.feature == old.feature:
+            before |= parts_by_step(old)
+        return [(part, before.get(step)) for step, part in parts_by_step(new).items()]
+    return [(part, None) for part in _parts(new)]
+
+
+def without_stats(tree: Tree) -> Tree:
+    """The tree with no `Counts` or `Moments`: for comparing rules alone, or for publishing them.
+
+    A leaf that has no `probabilities` of its own is then certain of its prediction.
+    """
+    root: Node = _bottom_up(
+        require_tree(tree).root, _parts, lambda node, parts: _with(node, parts, None)
+    )
+    return trusted_tree(root, tree.features, tree.target)
+
+
+def simplify(tree: Tree) -> Tree:
+    """The tree without the splits that decide nothing, as all their ways lead to the same rules.
+
+    No prediction changes. The stats and probabilities of what is merged are pooled.
+
+    >>> from frozentree import AtMost
+    >>> simplify(Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("no")), ["age"])).root
+    Leaf('no')
+    """
+    numbers: dict[object, int] = {}  # Subtrees with the same rules get the same number.
+
+    def simplified(node: Node, below: tuple[tuple[Node, int], ...]) -> tuple[Node, int]:
+        parts, rules = [part for part, _ in below], tuple(number for _, number in below)
+        if len(set(rules)) == 1:
+            alike: Sequence[Node] = parts[: len(children(node))]
+            merged = _bottom_up(alike, _parts_abreast, _merged)
+            return _with(merged, _parts(merged), node.stats or merged.stats), rules[0]
+        number = numbers.setdefault((_rule(node), rules), len(numbers))
+        return _with(node, parts, node.stats), number
+
+    root, _ = _bottom_up(require_tree(tree).root, _parts, simplified)
+    return trusted_tree(root, tree.features, tree.target)
+
+
+def _rule(node: Node) -> object:
+    if isinstance(node, Leaf):
+        return type(node.prediction), node.prediction
+    return node.feature, node.condition if isinstance(node, BinarySplit) else steps(node)
+
+
+def _parts_abreast(alike: Sequence[Node]) -> list[Sequence[Node]]:
+    return list(zip(*map(_parts, alike), strict=True)) if len(alike) > 1 else []
+
+
+def _merged(alike: Sequence[Any], parts: tuple[Node, ...]) -> Node:
+    """One node for several that have the same rules."""
+    first: Node = alike[0]
+    if len(alike) == 1:
+        return first
+    stats = _pooled([node.stats for node in alike])
+    if not isinstance(first, Leaf) or not any(leaf.probabilities for leaf in alike):
+        return _with(first, parts, stats)
+    shares: dict[Cell, float] = {}
+    for leaf in alike:
+        part = leaf.stats.weight / stats.weight if stats and stats.weight else 1 / len(alike)
+        for label, share in probabilities_of(leaf).items():
+            shares[label] = shares.get(label, 0.0) + part * share
+    return Leaf(first.prediction, stats=stats, probabilities=shares)
+
+
+def _pooled(stats: Sequence[Any]) -> Stats | None:
+    """The stats of all the rows together, if those of every part are known."""
+    if None in stats:
+        return None
+    if isinstance(stats[0], Counts):
+        per_class: dict[Cell, float] = {}
+        for counts in stats:
+            for label, weight in counts.per_class.items():
+                per_class[label] = per_class.get(label, 0.0) + weight
+        return Counts(per_class)
+    total, origin = sum(part.weight for part in stats), stats[0].mean
+    shares = [(part.weight / total, part) for part in stats if part.weight]
+    # Measured from one of the means, so that equal means pool to exactly that mean.
+    mean = origin + sum(share * (part.mean - origin) for share, part in shares)
+    spread = sum(s * (p.variance + (p.mean - mean) * (p.mean - mean)) for s, p in shares)
+    return Moments(total, mean, spread) if math.isfinite(spread) else None
