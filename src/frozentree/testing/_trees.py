@@ -1,0 +1,191 @@
+"""Strategies for trees that no learner grew, and for rows to send down them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+import attrs
+from hypothesis import assume
+from hypothesis import strategies as st
+
+from frozentree import reference
+from frozentree._model.cells import Cell, Holds, in_order
+from frozentree._model.columns import Feature, Kind, Target
+from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
+from frozentree._model.errors import DataError, OptionError
+from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
+from frozentree._model.reading import CellReader, RowReader
+from frozentree._model.routing import follow
+from frozentree._model.stats import Stats
+from frozentree._model.tree import Tree, derived
+from frozentree.testing._cells import CELLS, TEXT, WEIGHTS, Cells
+
+StatsKind: TypeAlias = Literal["none", "consistent", "arbitrary"]
+
+_TARGETS = st.integers(-3, 3) | st.floats(-1e12, 1e12)
+
+
+class _Plan(NamedTuple):
+    """What is settled for the whole tree before any node is drawn."""
+
+    columns: Sequence[tuple[Feature, Sequence[Any]]]
+    classes: Sequence[Cell]
+    stats: StatsKind
+    defaults: bool | None
+
+
+@st.composite
+def trees(
+    draw: st.DrawFn,
+    *,
+    regression: bool | None = None,
+    stats: StatsKind | None = None,
+    defaults: bool | None = None,
+    max_depth: int = 4,
+    names: st.SearchStrategy[str] = TEXT,
+    cells: Cells = CELLS,
+) -> Tree:
+    """Valid trees of every shape, with awkward names and values. An option left at `None` varies.
+
+    `stats` is "none", "consistent" (as if grown: sums add up, and leaves predict their majority or
+    mean) or "arbitrary" (any, on some nodes). `defaults=True` gives every multiway split a default;
+    otherwise only those on a feature tested further up are sure to have one. `cells` maps each type
+    that a feature or label may hold to a strategy for its values.
+    """
+    if stats not in (None, *get_args(StatsKind)):
+        raise OptionError(f"stats is one of {get_args(StatsKind)} or None; got {stats!r}.")
+    *feature_names, target_name = draw(st.lists(names, min_size=2, max_size=5, unique=True))
+    columns = [draw(_columns(name, cells)) for name in feature_names]
+    classes = []
+    if not (draw(st.booleans()) if regression is None else regression):
+        labels = cells[draw(st.sampled_from(sorted(cells, key=lambda holds: holds != "text")))]
+        classes = draw(st.lists(labels, min_size=1, max_size=4, unique=True))
+    tested = [(feature, values) for feature, values in columns if values]
+    plan = _Plan(tested, classes, stats or draw(st.sampled_from(get_args(StatsKind))), defaults)
+    root, _ = _node(draw, plan, max_depth, above=frozenset())
+    costly = classes[:1] if plan.stats == "arbitrary" and draw(st.booleans()) else []
+    target = Target(target_name, classes, costs={label: draw(WEIGHTS) for label in costly})
+    return Tree(root, [feature for feature, _ in columns], target)
+
+
+@st.composite
+def _columns(draw: st.DrawFn, name: str, cells: Cells) -> tuple[Feature, list[Any]]:
+    """A feature, and the few values that the tree may compare it with."""
+    ordered = [holds for holds in cells if holds not in ("text", "bool")]
+    choices: list[tuple[Kind, Holds | None]] = [("numeric", holds) for holds in ordered]
+    choices += [("categorical", holds) for holds in cells]
+    common = [c for c in choices if c in (("numeric", "number"), ("categorical", "text"))]
+    choices = [*common, *common, *choices, ("unused", None)]
+    kind, holds = draw(st.sampled_from(choices))
+    values = draw(st.lists(cells[holds], min_size=1, max_size=5, unique=True)) if holds else []
+    return Feature(name, kind, holds=holds), values
+
+
+def _node(
+    draw: st.DrawFn, plan: _Plan, depth: int, above: frozenset[str]
+) -> tuple[Node, reference.Examples]:
+    """A node, and the imagined rows from which its stats come."""
+    # Splits grow rarer with depth, which keeps trees small without making most of them a leaf.
+    stop = draw(st.integers(0, depth)) == 0 if above else draw(st.integers(0, 15)) == 7
+    if stop or not depth or not plan.columns:
+        examples = _examples(draw, plan)
+        return _leaf(draw, plan, examples), examples
+    feature, values = draw(st.sampled_from(plan.columns))
+    groups = st.lists(st.sampled_from([*values, None]), min_size=1, max_size=4, unique=True)
+    tests: list[st.SearchStrategy[Condition | list[Cell]]] = [
+        st.builds(Equals, st.sampled_from([*values, None])),
+        st.builds(OneOf, groups),
+        groups,
+    ]
+    if feature.kind == "numeric":
+        tests = [st.builds(AtMost, st.sampled_from(values), st.booleans())] * 5 + tests
+    test = draw(draw(st.sampled_from(tests)))
+    width = len(test) if isinstance(test, list) else 2
+    drawn = [_node(draw, plan, depth - 1, above | {feature.name}) for _ in range(width)]
+    below, examples = [node for node, _ in drawn], [e for _, part in drawn for e in part]
+    stats = _stats(draw, plan, examples)
+    if not isinstance(test, list):
+        return BinarySplit(feature.name, test, below[0], below[1], stats=stats), examples
+    wanted = draw(st.booleans()) if plan.defaults is None else plan.defaults
+    default = _leaf(draw, plan, examples) if wanted or feature.name in above else None
+    branches = dict(zip(test, below, strict=True))
+    return MultiwaySplit(feature.name, branches, default, stats=stats), examples
+
+
+def _examples(draw: st.DrawFn, plan: _Plan) -> reference.Examples:
+    targets = st.sampled_from(plan.classes) if plan.classes else _TARGETS.map(reference.exact)
+    pairs = draw(st.lists(st.tuples(targets, WEIGHTS), min_size=1, max_size=3))
+    return [reference.Example({}, target, reference.exact(weight)) for target, weight in pairs]
+
+
+def _stats(draw: st.DrawFn, plan: _Plan, examples: reference.Examples) -> Stats | None:
+    if plan.stats == "arbitrary":
+        examples = _examples(draw, plan) if draw(st.booleans()) else []
+    if plan.stats == "none" or not examples:
+        return None
+    return reference.leaf(examples, not plan.classes).stats
+
+
+def _leaf(draw: st.DrawFn, plan: _Plan, examples: reference.Examples) -> Leaf:
+    leaf = attrs.evolve(
+        reference.leaf(examples, not plan.classes), stats=_stats(draw, plan, examples)
+    )
+    if not plan.classes and plan.stats != "consistent":
+        return attrs.evolve(leaf, prediction=draw(_TARGETS))
+    if plan.classes and draw(st.integers(0, 4)) == 4:
+        seen, total = reference.counts(examples), reference.weight(examples) + len(plan.classes)
+        smoothed = {label: float((seen.get(label, 0) + 1) / total) for label in plan.classes}
+        return attrs.evolve(leaf, probabilities=smoothed)
+    return leaf
+
+
+@st.composite
+def rows(draw: st.DrawFn, tree: Tree, *, cells: Cells = CELLS) -> tuple[Cell, ...]:
+    """Rows that `predict` accepts, as tuples in the order of the tree's features.
+
+    A cell is a value that the tree tests, the nearest value on either side of one, missing, or
+    anything else from `cells`. The path is chosen first, so deep leaves are reached too.
+    """
+    readers = {reader.name: reader for reader in derived(tree, RowReader).cells}
+    possible = {}
+    for feature in tree.features:
+        other = draw(cells.get(feature.holds or "text", st.none()))
+        reader = readers.get(feature.name)
+        possible[feature.name] = _telling_cells(reader, other) if reader else [None, other]
+    node = tree.root
+    while not isinstance(node, Leaf):
+        ways: dict[int, list[Cell]] = {}
+        for cell in possible[node.feature]:
+            with suppress(DataError):
+                ways.setdefault(id(follow(node, cell)), []).append(cell)
+        assume(ways)  # Fails only where a split has no branch for any value that can reach it.
+        possible[node.feature] = draw(st.sampled_from(list(ways.values())))
+        node = follow(node, possible[node.feature][0])
+    return tuple(draw(st.sampled_from(left)) for left in possible.values())
+
+
+def _telling_cells(reader: CellReader, other: Cell) -> list[Cell]:
+    tested = in_order(reader.tested - {None})
+    accepted = []
+    for cell in [*tested, None, other, *(near for value in tested for near in _beside(value))]:
+        with suppress(DataError):  # Text that differs from a tested value only in spaces.
+            accepted.append(reader.read(cell))
+    return accepted
+
+
+def _beside(value: Cell) -> Iterable[Cell]:
+    """The values that are most easily mistaken for this one."""
+    with suppress(OverflowError):
+        match value:
+            case bool():
+                yield not value
+            case str():
+                yield value.swapcase()
+            case int() | float():
+                yield from (value - 1, value + 1)
+                yield from (math.nextafter(value, way) + 0.0 for way in (-math.inf, math.inf))
+            case date():
+                step = timedelta.resolution if isinstance(value, datetime) else timedelta(days=1)
+                yield from (value + sign * step for sign in (-1, 1))

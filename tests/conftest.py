@@ -1,0 +1,22 @@
+"""Hypothesis profiles: "quick" by default, and `--hypothesis-profile=long` by hand."""
+
+import os
+
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=50,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile(
+    "long",
+    settings.get_profile("quick"),
+    max_examples=int(os.environ.get("EXAMPLES", 1000)),
+    derandomize=False,
+    print_blob=True,
+)
+settings.load_profile("quick")
