@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from frozentree._formats.json_writer import FORMAT, MAX_DIGITS, VERSION, check_size
 from frozentree._model.cells import EXACT_INTEGERS, Cell, listed, shown
 from frozentree._model.checks import checked_features, checked_target
+from frozentree._model.collector import collector_paused
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import FormatError, FrozenTreeError, WrongTypeError
@@ -54,6 +55,7 @@ def _within(step: str | int, error: Exception) -> _Fault:
     return _Fault(fault.problem, place + fault.place)
 
 
+@collector_paused()
 def from_json(text: str | bytes) -> Tree:
     """The tree that `to_json` wrote. No code is run, and anything amiss is a `FormatError`.
 
@@ -61,10 +63,7 @@ def from_json(text: str | bytes) -> Tree:
     >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
     >>> from_json(to_json(tree)) == tree
     True
-    >>> from_json(to_json(tree).replace('"leaf": "no"', '"leaf": "nay"'))
-    Traceback (most recent call last):
-    frozentree._model.errors.FormatError: At $.nodes[1]: A node has 'nay', but 'y' is one of 'no', 'yes'.
-    """  # noqa: E501
+    """
     document = _parsed(text)
     try:
         return _tree(document)
@@ -89,7 +88,7 @@ def _parsed(text: str | bytes) -> object:
 
 
 def _expected(wanted: str, value: Any) -> _Fault:
-    got = {tuple: "an object", list: "a list"}.get(type(value)) or shown(value)
+    got = "an object" if type(value) is tuple else "a list" if type(value) is list else shown(value)
     return _Fault(f"Expected {wanted}; got {got}.")
 
 

@@ -8,6 +8,7 @@ import attrs
 
 from frozentree._model.cells import Cell, listed, shown, to_cell
 from frozentree._model.checks import checked_features, checked_target
+from frozentree._model.collector import collector_paused
 from frozentree._model.errors import TreeError, WrongTypeError
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, children
 from frozentree._model.routing import probabilities_of
@@ -140,6 +141,7 @@ def replace_at(tree: Tree, path: Path, node: Node) -> Tree:
     return _edited(tree, node)
 
 
+@collector_paused()
 def rewrite(tree: Tree, fn: Callable[[Node], Node]) -> Tree:
     """The tree with each node and default replaced by `fn(node)`, from the leaves up.
 
@@ -207,6 +209,7 @@ def _edits_below(edit: _Edit) -> Sequence[_Edit]:
     return [(part, None) for part in _parts(new)]
 
 
+@collector_paused()
 def without_stats(tree: Tree) -> Tree:
     """The tree with no `Counts` or `Moments`: for comparing rules alone, or for publishing them.
 
@@ -218,6 +221,7 @@ def without_stats(tree: Tree) -> Tree:
     return trusted_tree(root, tree.features, tree.target)
 
 
+@collector_paused()
 def simplify(tree: Tree) -> Tree:
     """The tree without the splits that decide nothing, as all their ways lead to the same rules.
 

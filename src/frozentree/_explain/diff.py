@@ -1,0 +1,189 @@
+"""What changed between two trees: their rules, apart from their counts."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeAlias, final
+
+import attrs
+
+from frozentree._explain.clauses import Region, condition_clause, conjunction, narrowed
+from frozentree._explain.wording import counted, figure, value_words
+from frozentree._model.cells import Cell
+from frozentree._model.columns import Feature, Target
+from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
+from frozentree._model.rewriting import parts_by_step
+from frozentree._model.stats import Counts, Moments
+from frozentree._model.tree import Tree, require_tree
+from frozentree._model.walking import Path, leaves
+
+_Number: TypeAlias = Callable[[float], str]
+
+
+@final
+@attrs.frozen
+class Change:
+    """A place where two trees differ, with the node that each has there, or `None`."""
+
+    path: Path
+    old: Node | None
+    new: Node | None
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@final
+@attrs.frozen
+class Diff:
+    """The differences between two trees. It is false if the trees are equal.
+
+    `rules` holds the places where a test, a prediction or a branch changed. `counts` holds those
+    where only the stats or a leaf's own probabilities did. `columns` says in words how the
+    features and the target changed.
+    """
+
+    rules: tuple[Change, ...]
+    counts: tuple[Change, ...]
+    columns: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.rules or self.counts or self.columns)
+
+    def __str__(self) -> str:
+        lines = [] if self.rules else ["No rule changed." if self else "No changes."]
+        for title in ("columns", "rules", "counts"):
+            if changes := getattr(self, title):
+                lines += [f"Changed {title}:", *(f"  {change}" for change in changes)]
+        return "\n".join(lines)
+
+
+def diff(old: Tree, new: Tree) -> Diff:
+    """Compare two trees place by place, from the root down.
+
+    Below a threshold or a group of categories that moved, the comparison goes on. Where the
+    feature or the kind of node changed, the whole subtree is one change.
+
+    >>> from frozentree import AtMost
+    >>> old = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
+    >>> new = Tree(BinarySplit("age", AtMost(35), Leaf("yes"), Leaf("no")), ["age"])
+    >>> print(diff(old, new))
+    Changed rules:
+      at the root: split on age <= 30 -> split on age <= 35
+      where age <= 35: no -> yes
+      where age > 35 or missing: yes -> no
+    """
+    holds = {(feature.name, feature.holds) for feature in require_tree(old).features}
+    comparable = {f.name for f in require_tree(new).features if (f.name, f.holds) in holds}
+    rules, counts = [], []
+    pending: list[tuple[Path, Region, Node | None, Node | None]] = [((), {}, old.root, new.root)]
+    while pending:
+        path, region, was, now = pending.pop()
+        if was is now:
+            continue
+        if was is None or now is None or not _alike(was, now, comparable):
+            rules.append(_change(path, region, was, now, _subtree_words))
+            continue
+        if _condition(was) != _condition(now):
+            rules.append(_change(path, region, was, now, _rule_words))
+        elif _figures(was) != _figures(now):
+            counts.append(_change(path, region, was, now, _figure_words))
+        before, after = parts_by_step(was), parts_by_step(now)
+        for step in reversed(after | before):
+            split = now if step in after else was
+            assert not isinstance(split, Leaf)
+            below = narrowed(new, region, split, step)
+            pending.append(((*path, step), below, before.get(step), after.get(step)))
+    return Diff(tuple(rules), tuple(counts), tuple(_column_changes(old, new)))
+
+
+def _alike(was: Node, now: Node, comparable: set[str]) -> bool:
+    """Whether two nodes give the same answer, or split the same feature in the same manner."""
+    match was, now:
+        case Leaf(one), Leaf(two):
+            return one == two
+        case (BinarySplit(a), BinarySplit(b)) | (MultiwaySplit(a), MultiwaySplit(b)):
+            return a == b and a in comparable
+    return False
+
+
+def _condition(node: Node) -> object:
+    return node.condition if isinstance(node, BinarySplit) else None
+
+
+def _figures(node: Node) -> object:
+    return node.stats, node.probabilities if isinstance(node, Leaf) else None
+
+
+def _change(
+    path: Path,
+    region: Region,
+    was: Node | None,
+    now: Node | None,
+    worded: Callable[[Node, _Number], str],
+) -> Change:
+    """Figures are rounded, unless that would hide the change."""
+    for number in (figure, value_words):
+        one, two = ("no branch" if node is None else worded(node, number) for node in (was, now))
+        if one != two:
+            break
+    place = f"where {conjunction(region.values())}" if path else "at the root"
+    return Change(path, was, now, f"{place}: {one} -> {two}")
+
+
+def _rule_words(node: Node, number: _Number) -> str:
+    match node:
+        case Leaf(float(mean), stats=Moments()):
+            return number(mean)
+        case Leaf(prediction):
+            return value_words(prediction)
+        case BinarySplit(feature, condition):
+            return f"split on {condition_clause(feature, condition)}"
+        case MultiwaySplit(feature):
+            return f"split on {value_words(feature)}"
+
+
+def _subtree_words(node: Node, number: _Number) -> str:
+    size = "" if isinstance(node, Leaf) else f" ({counted(len(leaves(node)), 'leaf', 'leaves')})"
+    return _rule_words(node, number) + size
+
+
+def _figure_words(node: Node, number: _Number) -> str:
+    match node.stats:
+        case Counts(per_class):
+            words = _per_class_words(per_class, number)
+        case Moments(weight, mean, variance):
+            words = f"weight {number(weight)}, mean {number(mean)}, variance {number(variance)}"
+        case None:
+            words = "no stats"
+    if isinstance(node, Leaf) and node.probabilities:
+        return f"{words}, probabilities {_per_class_words(node.probabilities, number)}"
+    return words
+
+
+def _per_class_words(amounts: Mapping[Cell, float], number: _Number) -> str:
+    return f"{{{', '.join(f'{value_words(k)}: {number(n)}' for k, n in amounts.items())}}}"
+
+
+def _column_changes(old: Tree, new: Tree) -> Iterator[str]:
+    before, after = ({f.name: f for f in tree.features} for tree in (old, new))
+    for name in before | after:
+        if (was := before.get(name)) != (now := after.get(name)):
+            yield f"feature {value_words(name)}: {_feature_words(was)} -> {_feature_words(now)}"
+    orders = [name for name in before if name in after], [name for name in after if name in before]
+    if orders[0] != orders[1]:
+        yield "order: " + " -> ".join(", ".join(map(value_words, names)) for names in orders)
+    if old.target != new.target:
+        yield f"target: {_target_words(old.target)} -> {_target_words(new.target)}"
+
+
+def _feature_words(feature: Feature | None) -> str:
+    if feature is None:
+        return "absent"
+    return f"{feature.kind} ({feature.holds})" if feature.holds else feature.kind
+
+
+def _target_words(target: Target) -> str:
+    classes = ", ".join(map(value_words, target.classes))
+    values = f"in {{{classes}}}" if classes else "(a number)"
+    costs = f", costs {_per_class_words(target.costs, value_words)}" if target.costs else ""
+    return f"{value_words(target.name)} {values}{costs}"
