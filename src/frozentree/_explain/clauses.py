@@ -1,6 +1,6 @@
 """What reaches a node: for each feature tested on the way, the cells that get through."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, assert_never, final
 
 import attrs
@@ -9,7 +9,7 @@ from frozentree._explain.wording import value_words
 from frozentree._model.cells import Cell, Ordered, in_order
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.nodes import BinarySplit, Node, Split, children
-from frozentree._model.tree import Tree
+from frozentree._model.tree import Tree, derived
 from frozentree._model.walking import DEFAULT, LEFT, Side, Step, steps
 
 _NONE: frozenset[Cell] = frozenset()
@@ -89,9 +89,9 @@ def _set_words(values: frozenset[Cell]) -> str:
     return words if len(values) == 1 else f"{{{words}}}"
 
 
-def conjunction(clauses: Iterable[Clause]) -> str:
+def conjunction(clauses: Iterable[Clause], worded: Callable[[Clause], str] = str) -> str:
     """Clauses joined by "and", with brackets around any that has an "or"."""
-    words = [str(clause) for clause in clauses]
+    words = [worded(clause) for clause in clauses]
     if len(words) == 1:
         return words[0]
     return " and ".join(f"({each})" if each.endswith(" or missing") else each for each in words)
@@ -147,15 +147,24 @@ def both(one: Clause, two: Clause) -> Clause:
     return Clause(feature, above=above, at_most=at_most, excluded=excluded, missing=missing)
 
 
-def unconstrained(tree: Tree) -> Region:
-    """What each feature can be before any test. Only a bool has values that can be listed."""
+def reaching(tree: Tree, region: Region, feature: str) -> Clause:
+    """The cells of a feature that are in a region, whether or not it was tested on the way."""
+    return region.get(feature) or derived(tree, _untested)[feature]
+
+
+def _untested(tree: Tree) -> Region:
+    """Only a bool has values that can be listed before any test."""
     bools = frozenset({False, True})
     return {
-        feature.name: Clause(feature.name, values=bools, missing=True)
-        if feature.holds == "bool"
-        else Clause(feature.name, missing=True)
-        for feature in tree.features
+        f.name: Clause(f.name, values=bools if f.holds == "bool" else None, missing=True)
+        for f in tree.features
     }
+
+
+def narrowed(tree: Tree, region: Region, split: Split, step: Step) -> Region:
+    """What is left of a split's region after one step."""
+    before = reaching(tree, region, split.feature)
+    return {**region, split.feature: both(before, step_clause(split, step))}
 
 
 def exits(split: Split) -> Iterator[tuple[Step, Node]]:

@@ -8,12 +8,13 @@ import attrs
 
 from frozentree._explain.clauses import (
     Clause,
-    both,
+    Region,
     exits,
     is_possible,
     is_range,
+    narrowed,
+    reaching,
     step_clause,
-    unconstrained,
 )
 from frozentree._model.cells import shown
 from frozentree._model.errors import OptionError
@@ -35,27 +36,17 @@ class Entry(NamedTuple):
 
 def outline(tree: Tree, max_depth: int | None) -> Iterator[Entry]:
     """Each node before its children, with the defaults that could not be guessed."""
-    reaching = dict(unconstrained(require_tree(tree)))
     _check_depth(max_depth)
-    # A clause on its own is what a feature goes back to, once the split on it is done with.
-    pending: list[tuple[Entry, Clause | None] | Clause] = [
-        (Entry(0, None, tree.root, False, 0), None)
-    ]
+    pending: list[tuple[Entry, Region]] = [(Entry(0, None, require_tree(tree).root, False, 0), {})]
     while pending:
-        if isinstance(item := pending.pop(), Clause):
-            reaching[item.feature] = item
-            continue
-        entry, clause = item
-        if clause is not None:
-            reaching[clause.feature] = clause
+        entry, region = pending.pop()
         if isinstance(node := entry.node, Leaf):
             yield entry
         elif entry.level == max_depth:
             yield entry._replace(hidden=len(leaves(node)))
         else:
             yield entry
-            pending.append(before := reaching[node.feature])
-            pending += reversed(list(_branches(tree, node, entry.level + 1, before)))
+            pending += reversed(list(_branches(tree, region, node, entry.level + 1)))
 
 
 def _check_depth(max_depth: int | None) -> None:
@@ -66,15 +57,16 @@ def _check_depth(max_depth: int | None) -> None:
 
 
 def _branches(
-    tree: Tree, split: Split, level: int, before: Clause
-) -> Iterator[tuple[Entry, Clause]]:
+    tree: Tree, region: Region, split: Split, level: int
+) -> Iterator[tuple[Entry, Region]]:
+    before = reaching(tree, region, split.feature)
     for step, child in exits(split):
         if step is DEFAULT and _is_own_answer(tree, split, child):
             continue
-        own = step_clause(split, step)
-        after = both(before, own)
-        if step is not DEFAULT or is_possible(after):
-            yield Entry(level, _label(before, own, after), child, step is DEFAULT, 0), after
+        below = narrowed(tree, region, split, step)
+        if is_possible(after := below[split.feature]) or step is not DEFAULT:
+            label = _label(before, step_clause(split, step), after)
+            yield Entry(level, label, child, step is DEFAULT, 0), below
 
 
 def _is_own_answer(tree: Tree, split: Split, default: Node) -> bool:

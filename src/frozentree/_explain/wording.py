@@ -10,7 +10,9 @@ from frozentree._model.nodes import Leaf
 from frozentree._model.stats import Counts, Moments
 
 # Text that could be taken for the words and signs around it, or whose edges would not show.
-_AMBIGUOUS = re.compile(r"""^(missing|)$|^['" |]| $|[,{}]|: | (and|or|except|then) """)
+_AMBIGUOUS = re.compile(
+    r"""^(missing|not missing|any other|)$|^['" |]| $|[,{}]|: | (and|or|except|then) """
+)
 
 
 def value_words(cell: Cell) -> str:

@@ -1,0 +1,101 @@
+"""Why a tree gives one row its answer."""
+
+from typing import final
+
+import attrs
+
+from frozentree._explain.clauses import Clause, Region, conjunction, is_range, narrowed
+from frozentree._explain.wording import answer_words, table, value_words
+from frozentree._model.cells import Cell
+from frozentree._model.nodes import BinarySplit, Leaf, Split
+from frozentree._model.reading import Row
+from frozentree._model.routing import follow, read_row
+from frozentree._model.tree import Tree
+from frozentree._model.walking import DEFAULT, LEFT, RIGHT, Path, Step
+
+
+@final
+@attrs.frozen
+class Explanation:
+    """The way that one row took through a tree.
+
+    `clauses` has what the row met, for each feature tested on the way, and `cells` has the row's
+    value for each, as the tree read it. The leaf's support is `leaf.stats`. `unseen` names the
+    feature whose value had no branch, if a default gave the answer.
+    """
+
+    clauses: tuple[Clause, ...]
+    cells: tuple[Cell, ...]
+    leaf: Leaf
+    path: Path
+    unseen: str | None
+
+    @property
+    def prediction(self) -> Cell:
+        """What `predict` gives for the row."""
+        return self.leaf.prediction
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The features that were tested on the way, and missing from the row."""
+        met = zip(self.clauses, self.cells, strict=True)
+        return tuple(clause.feature for clause, cell in met if cell is None)
+
+    @property
+    def reason(self) -> str:
+        """The clauses on one line, to put in a column beside the prediction."""
+        return conjunction(self.clauses, self._words) or "the tree has no splits"
+
+    def _words(self, clause: Clause) -> str:
+        return f"{clause} (unseen)" if clause.feature == self.unseen else str(clause)
+
+    def __str__(self) -> str:
+        answer = answer_words(self.leaf, default=self.unseen is not None)
+        if not self.clauses:
+            return f"{answer}, because {self.reason}"
+        rows = [
+            ("", self._words(clause), _aside(clause, cell))
+            for clause, cell in zip(self.clauses, self.cells, strict=True)
+        ]
+        return f"{answer}, because\n{table(rows, '<<<')}"
+
+
+def explain(tree: Tree, row: Row) -> Explanation:
+    """The answer for one row, with the conditions that it met.
+
+    >>> from frozentree import AtMost
+    >>> older = BinarySplit("age", AtMost(45), Leaf("yes"), Leaf("no"))
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), older), ["age"])
+    >>> explain(tree, [41]).reason, explain(tree, [None]).reason
+    ('30 < age <= 45', 'age is missing')
+    """
+    cells, node = read_row(tree, row), tree.root
+    region: Region = {}
+    path, unseen = [], None
+    while not isinstance(node, Leaf):
+        path.append(step := _step(node, cells[node.feature]))
+        region = narrowed(tree, region, node, step)
+        unseen = node.feature if step is DEFAULT else None
+        node = follow(node, cells[node.feature])
+    met = tuple(_as_met(clause, cells[name], name == unseen) for name, clause in region.items())
+    return Explanation(met, tuple(cells[name] for name in region), node, tuple(path), unseen)
+
+
+def _step(split: Split, cell: Cell) -> Step:
+    if isinstance(split, BinarySplit):
+        return LEFT if split.condition.holds(cell) else RIGHT
+    return cell if cell in split.branches else DEFAULT
+
+
+def _as_met(clause: Clause, cell: Cell, unseen: bool) -> Clause:
+    """The part of a clause that let this cell through."""
+    if cell is None or unseen:
+        return Clause(clause.feature, values=frozenset({cell}) - {None}, missing=cell is None)
+    return attrs.evolve(clause, missing=False) if clause.values or is_range(clause) else clause
+
+
+def _aside(clause: Clause, cell: Cell) -> str:
+    """The row's own value, unless the clause has named it."""
+    return (
+        "" if cell is None or clause.values == frozenset({cell}) else f"(it is {value_words(cell)})"
+    )

@@ -1,0 +1,81 @@
+import pytest
+from hypothesis import given
+from sklearn.datasets import make_classification, make_regression
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+import frozentree as ft
+from frozentree import Leaf, Target, Tree, reference
+from frozentree.testing.strategies import trees
+from tests.explain.examples import chain, means, tennis
+
+
+def test_importances_are_the_textbook_gains_weighted_by_rows():
+    gains = {"Humidity": 5 * 0.970951, "Wind": 5 * 0.970951, "Outlook": 14 * 0.246750}
+    shares = {name: gain / sum(gains.values()) for name, gain in gains.items()}
+    found = ft.importances(tennis(), criterion="entropy")
+    assert dict(found) == pytest.approx({**shares, "Temperature": 0}, abs=1e-6)
+
+
+def test_importances_print_largest_first():
+    assert str(ft.importances(tennis())).split("\n") == [
+        "Humidity     0.373  #######",
+        "Wind         0.373  #######",
+        "Outlook      0.253  #####",
+        "Temperature  0.000",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("learner", "make", "criterion"),
+    [
+        (DecisionTreeClassifier(), make_classification, "gini"),
+        (DecisionTreeClassifier(criterion="entropy"), make_classification, "entropy"),
+        (DecisionTreeRegressor(), make_regression, "gini"),
+    ],
+)
+def test_importances_are_those_of_scikit_learn_for_the_same_tree(learner, make, criterion):
+    model = learner.set_params(random_state=0).fit(*make(200, 6, random_state=0))
+    found = ft.importances(ft.from_sklearn(model), criterion=criterion)
+    assert [found[f"x{at}"] for at in range(6)] == pytest.approx(model.feature_importances_)
+
+
+def test_a_cost_counts_as_copies_of_the_rows_with_that_label():
+    rows = [("a", "p", "A"), ("a", "q", "B"), ("b", "p", "B"), ("b", "q", "B"), ("b", "p", "B")]
+    plain, copied = reference.id3(rows), reference.id3([*rows, rows[0], rows[0]])
+    costly = Tree(plain.root, plain.features, Target("y", ("A", "B"), costs={"A": 3}))
+    assert dict(ft.importances(costly)) == pytest.approx(dict(ft.importances(copied)))
+    assert ft.importances(costly) != ft.importances(plain)
+
+
+def test_rounding_noise_is_not_taken_for_gain():
+    parts = {k: Leaf("B", stats=ft.Counts({"A": 0.1 * k, "B": 0.2 * k})) for k in range(1, 8)}
+    for scale in range(1, 30):
+        stats = ft.Counts({"A": 2.8 * (1 + scale * 1e-16), "B": 5.6})
+        assert ft.importances(Tree(ft.MultiwaySplit("x", parts, stats=stats), ["x"])) == {"x": 0}
+
+
+def test_tiny_targets_have_importances_too():
+    assert ft.importances(means(0, 1e-9)) == {"x": 1}
+
+
+@given(trees(stats="consistent"))
+def test_shares_are_in_order_and_add_up_to_one_or_nothing(tree):
+    found = ft.importances(tree)
+    assert set(found) == {feature.name for feature in tree.features}
+    assert list(found.values()) == sorted(map(abs, found.values()), reverse=True)
+    assert round(sum(found.values()), 9) in (0, 1)
+    assert hash(found) == hash(ft.importances(tree))
+
+
+def test_an_edited_tree_is_refused_with_the_fix():
+    with pytest.raises(ft.TreeError, match="refit"):
+        ft.importances(ft.replace_at(tennis(), ("Rain",), Leaf("No")))
+
+
+def test_an_unknown_criterion_is_refused():
+    with pytest.raises(ft.OptionError, match="'gini' or 'entropy'"):
+        ft.importances(tennis(), criterion="gain")
+
+
+def test_importances_work_at_depth_2000():
+    assert ft.importances(chain(2000)) == {"x": 1}

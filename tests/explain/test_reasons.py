@@ -1,0 +1,76 @@
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import frozentree as ft
+from frozentree import AtMost, Equals, Leaf, MultiwaySplit, OneOf, Tree
+from frozentree.testing.strategies import rows, trees
+from tests.explain.examples import chain, missing_is_a, nested, stump, tennis
+
+
+@given(trees(), st.data())
+def test_an_explanation_agrees_with_predict_and_is_true_of_its_row(tree, data):
+    for row in data.draw(st.lists(rows(tree), min_size=4, max_size=4)):
+        why = ft.explain(tree, row)
+        cells = {feature.name: cell for feature, cell in zip(tree.features, row, strict=True)}
+        assert why.prediction == ft.predict(tree, row)
+        assert ft.subtree(tree, why.path) is why.leaf
+        assert why.cells == tuple(cells[clause.feature] for clause in why.clauses)
+        assert all(clause.holds(cells[clause.feature]) for clause in why.clauses)
+        assert why.reason.isprintable()
+
+
+def test_an_explanation_gives_the_conditions_and_the_support():
+    why = ft.explain(tennis(), ["Sunny", None, "High", "Gale"])
+    assert why.reason == "Outlook = Sunny and Humidity = High"
+    assert str(why) == "No (3), because\n  Outlook = Sunny\n  Humidity = High"
+    assert (why.missing, why.unseen) == ((), None)  # Neither odd cell was on the way.
+
+
+def test_ranges_are_merged_and_shown_beside_the_rows_value():
+    why = ft.explain(nested(AtMost(30), AtMost(45, True), on_left=False), ["45"])
+    assert str(why) == "L, because\n  30 < x <= 45  (it is 45)"
+
+
+def test_a_missing_value_that_decided_is_named():
+    why = ft.explain(missing_is_a(), [float("nan")])
+    assert (why.prediction, why.reason, why.missing) == ("A", "x is missing", ("x",))
+
+
+def test_an_unseen_value_that_decided_is_named_and_claims_no_support():
+    why = ft.explain(tennis(), ["Rain", "Hot", "High", "Gale"])
+    assert (why.reason, why.unseen) == ("Outlook = Rain and Wind = Gale (unseen)", "Wind")
+    assert str(why).startswith("Yes (default), because")
+
+
+def test_a_missing_value_with_no_branch_is_both_missing_and_unseen():
+    why = ft.explain(tennis(), [None, "Hot", "High", "Weak"])
+    assert (why.missing, why.unseen) == (("Outlook",), "Outlook")
+
+
+def test_a_category_on_the_right_is_explained_by_what_it_is_not():
+    assert str(ft.explain(stump(Equals("red")), ["blue"])) == "B, because\n  x != red  (it is blue)"
+
+
+def test_a_present_value_is_not_explained_by_or_missing():
+    assert ft.explain(stump(OneOf({"a", "b", None})), ["a"]).reason == "x in {a, b}"
+
+
+def test_a_value_with_no_branch_and_no_default_is_an_error():
+    with pytest.raises(ft.DataError, match="Give the split a default"):
+        ft.explain(Tree(MultiwaySplit("x", {"a": Leaf("A")}), ["x"]), ["b"])
+
+
+def test_a_lone_leaf_still_gives_a_reason():
+    assert str(ft.explain(Tree(Leaf("A"), ["x"]), [1])) == "A, because the tree has no splits"
+
+
+def test_an_explanation_is_a_value():
+    why = ft.explain(missing_is_a(), [2])
+    assert {pickle.loads(pickle.dumps(why))} == {why}
+
+
+def test_explain_works_at_depth_2000():
+    assert ft.explain(chain(2000), [1999]).reason == "1998.5 < x <= 1999.5"

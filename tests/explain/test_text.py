@@ -1,0 +1,109 @@
+import attrs
+import pytest
+from hypothesis import given
+
+import frozentree as ft
+from frozentree import AtMost, Counts, Equals, Leaf, MultiwaySplit, OneOf, Tree, reference
+from frozentree.testing.strategies import trees
+from tests.explain.examples import chain, means, missing_is_a, nested, stump, tennis
+
+NOTE = 'Missing values take the > branch, unless the other says "or missing".'
+
+
+def lines(tree, **options):
+    return ft.to_text(tree, **options).split("\n")
+
+
+def test_a_tree_prints_as_in_the_textbook():
+    assert str(tennis()).split("\n") == [
+        "Outlook = Overcast: Yes (4)",
+        "Outlook = Rain",
+        "|   Wind = Strong: No (2)",
+        "|   Wind = Weak: Yes (3)",
+        "Outlook = Sunny",
+        "|   Humidity = High: No (3)",
+        "|   Humidity = Normal: Yes (2)",
+    ]
+
+
+def test_a_printed_threshold_separates_close_values():
+    tree = reference.cart([(0.001, "A"), (0.003, "B")], features=["x"])
+    assert lines(tree) == ["x <= 0.002: A (1)", "x > 0.002: B (1)", NOTE]
+
+
+def test_missing_values_that_go_left_are_marked_there():
+    assert lines(missing_is_a()) == ["x <= 4.75 or missing: A (3)", "x > 4.75: B (2)"]
+
+
+def test_missing_values_are_not_mentioned_where_they_cannot_come():
+    tree = nested(AtMost(3, missing=True), AtMost(5, missing=True), on_left=False)
+    assert lines(tree) == ["x <= 3 or missing: out", "x > 3", "|   x <= 5: L", "|   x > 5: R"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "left", "right"),
+    [
+        (Equals(None), "x is missing", "x is not missing"),
+        (Equals("None"), "x = None", "x != None"),
+        (Equals("missing"), "x = 'missing'", "x != 'missing'"),
+        (Equals(True), "x = True", "x = False or missing"),
+        (OneOf({"b", "a"}), "x in {a, b}", "x not in {a, b}"),
+        (OneOf({"a\n", None}), r"x = 'a\n' or missing", r"x != 'a\n' and not missing"),
+    ],
+)
+def test_categories_and_missing_values_are_told_apart(condition, left, right):
+    assert lines(stump(condition)) == [f"{left}: A", f"{right}: B"]
+
+
+def test_a_branch_names_only_the_categories_that_reach_it():
+    inside = nested(OneOf({"a", "b", "c"}), OneOf({"a", "z"}), on_left=True)
+    assert lines(inside)[1:3] == ["|   x = a: L", "|   x in {b, c}: R"]
+    outside = nested(OneOf({"a", None}), OneOf({"a", "z"}), on_left=False)
+    assert lines(outside)[2:] == ["|   x = z: L", "|   x != z: R"]
+
+
+def test_a_default_is_shown_when_it_is_not_the_majority():
+    root = attrs.evolve(tennis().root, default=Leaf("No"))
+    last = lines(Tree(root, tennis().features))[-1]
+    assert last == "Outlook not in {Overcast, Rain, Sunny}: No (default)"
+
+
+def test_a_default_that_nothing_reaches_is_not_shown():
+    root = MultiwaySplit("x", {False: Leaf("A"), True: Leaf("B"), None: Leaf("A")}, Leaf("B"))
+    assert lines(Tree(root, ["x"])) == ["x = False: A", "x = True: B", "x is missing: A"]
+
+
+def test_a_mixed_leaf_says_how_much_of_it_has_its_label():
+    assert str(Tree(Leaf("A", stats=Counts({"A": 0.1 + 0.2, "B": 1})), ["x"])) == "A (0.3 of 1.3)"
+
+
+def test_means_are_rounded_but_large_ones_stay_apart():
+    assert lines(means(1 / 3, 1e9 + 1))[:2] == ["x <= 1: 0.333333 (2)", "x > 1: 1000000001 (2)"]
+
+
+def test_a_cut_says_how_many_leaves_it_hides():
+    assert lines(tennis(), max_depth=0) == ["... 5 leaves"]
+    assert lines(tennis(), max_depth=1)[1] == "Outlook = Rain: ... 2 leaves"
+
+
+@pytest.mark.parametrize("show", [ft.to_text, ft.to_svg, ft.to_dot])
+@pytest.mark.parametrize("max_depth", [-1, 1.5, True, "2"])
+def test_a_depth_that_is_no_whole_number_is_refused(show, max_depth):
+    with pytest.raises(ft.OptionError, match="max_depth"):
+        show(tennis(), max_depth=max_depth)
+
+
+@pytest.mark.parametrize("show", [ft.to_text, ft.to_svg, ft.to_dot, ft.rules, ft.importances])
+def test_a_bare_node_is_refused_with_the_fix(show):
+    with pytest.raises(ft.WrongTypeError, match="Wrap it"):
+        show(Leaf("A"))
+
+
+@given(trees())
+def test_every_branch_has_exactly_one_line(tree):
+    branches = [line for line in lines(tree) if line != NOTE and not line.endswith("(default)")]
+    assert len(branches) == max(len(list(ft.walk(tree))) - 1, 1)
+
+
+def test_text_works_at_depth_2000():
+    assert lines(chain(2000))[-2] == "|   " * 1999 + "x > 1999.5: 0 (1)"

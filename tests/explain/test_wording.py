@@ -1,0 +1,50 @@
+from datetime import date, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from frozentree._explain.wording import figure, table, value_words
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        (None, "missing"),
+        ("missing", "'missing'"),
+        ("None", "None"),
+        ("no lenses", "no lenses"),
+        ("red ", "'red '"),
+        ("a\nb", r"'a\nb'"),
+        ("a\N{NO-BREAK SPACE}b", r"'a\xa0b'"),
+        ("black and white", "'black and white'"),
+        ("Paris, TX", "'Paris, TX'"),
+        ("", "''"),
+        (84.0, "84"),
+        (1.0000000000000002, "1.0000000000000002"),
+        (2**53 + 1, "9007199254740993"),
+        (date(2024, 3, 3), "2024-03-03"),
+        (datetime(2024, 3, 3, 1, 2, 3, 4), "2024-03-03 01:02:03.000004"),
+    ],
+)
+def test_a_value_is_written_in_full_and_quoted_only_where_it_could_mislead(cell, words):
+    assert value_words(cell) == words
+
+
+@given(st.text())
+def test_any_text_stays_on_one_line_and_is_itself_or_its_repr(text):
+    assert value_words(text).isprintable()
+    assert value_words(text) in (text, repr(text))
+
+
+@pytest.mark.parametrize(
+    ("number", "words"),
+    [(0.0, "0"), (1e-9, "1e-09"), (-2 / 3, "-0.666667"), (1234567.8, "1234568"), (1e308, "1e+308")],
+)
+def test_a_figure_keeps_six_digits_and_its_whole_part(number, words):
+    assert figure(number) == words
+
+
+def test_a_table_lines_up_wide_characters_and_combining_marks():
+    rows = [("纹理", "1"), ("e\N{COMBINING ACUTE ACCENT}", "22"), ("abc", "")]
+    assert table(rows, "<>").split("\n") == ["纹理   1", rows[1][0] + "     22", "abc"]
