@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
-from frozentree._model.errors import WrongTypeError
+from frozentree._model.errors import DataError, WrongTypeError
 
 Cell: TypeAlias = bool | int | float | str | date | datetime | None
 """One value of a table. `None` is the only missing value."""
@@ -31,7 +31,8 @@ EXACT_INTEGERS = 2**53
 MARKERS = frozenset({"?", "na", "n/a", "nan", "null"})
 """Text that means "missing" among numbers or dates, in any case."""
 
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
+_TOO_LONG = 10**4000  # Python declines to print integers much longer than this.
+_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
 _INTEGER = re.compile(r"[+-]?\d{1,4000}", re.A)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.A)
 
@@ -44,9 +45,14 @@ def to_cell(value: Any) -> Cell:
         return cell if value.strip() else None
     if kind is float:
         return None if math.isnan(value) else value + 0.0  # -0.0 + 0.0 is 0.0
-    if value is None or kind is int or kind is bool or kind is date:
+    if value is None or kind is bool or kind is date or (kind is int and abs(value) < _TOO_LONG):
         return cell
-    return _foreign_cell(value)
+    try:
+        return _foreign_cell(value)
+    except OverflowError:
+        raise DataError(
+            f"{shown(value)} is out of range: years go from 1 to 9999, integers to 4,000 digits."
+        ) from None
 
 
 def _foreign_cell(value: Any) -> Cell:
@@ -56,7 +62,9 @@ def _foreign_cell(value: Any) -> Cell:
     if name in ("bool", "bool_"):
         return bool(value)
     if name == "datetime64":
-        return to_cell(value.astype("datetime64[us]").item())
+        if isinstance(moment := value.astype("datetime64[us]").item(), int):
+            raise OverflowError
+        return to_cell(moment)
     if isinstance(value, datetime):
         utc = value if value.utcoffset() is None else value.astimezone(UTC)
         return datetime.combine(utc.date(), utc.time().replace(fold=0))
@@ -67,10 +75,14 @@ def _foreign_cell(value: Any) -> Cell:
     if isinstance(value, Decimal):
         if value.is_nan():
             return None
-        whole = math.isfinite(value) and value == value.to_integral_value()
-        return int(value) if whole else to_cell(float(value))
+        if value.is_infinite() or value != value.to_integral_value():
+            return to_cell(float(value))
+    if isinstance(value, Decimal | numbers.Integral) and name != "timedelta64":
+        if not -_TOO_LONG < value < _TOO_LONG:  # type: ignore[operator]
+            raise OverflowError
+        return int(value)
     if isinstance(value, numbers.Real) and name != "timedelta64":
-        return int(value) if isinstance(value, numbers.Integral) else to_cell(float(value))
+        return to_cell(float(value))
     raise WrongTypeError(
         f"{shown(value)} (of type {name}) cannot be a cell. "
         "Convert it to text, a number, a bool, a date or a datetime."
@@ -119,6 +131,10 @@ def in_order(cells: Iterable[Cell]) -> list[Cell]:
     return present + [None] * (len(given) - len(present))
 
 
+def of_one_type(cells: Iterable[Cell]) -> bool:
+    return len({HOLDS[type(cell)] for cell in cells if cell is not None}) <= 1
+
+
 def midpoint(low: Any, high: Any) -> Any:
     """A threshold with `low <= threshold < high`: halfway, without float noise.
 
@@ -144,7 +160,10 @@ def shown(value: object) -> str:
     """A value for an error message: its `repr`, cut if it is long."""
     brief = reprlib.Repr()
     brief.maxstring = brief.maxother = 80
-    return brief.repr(value)
+    try:
+        return brief.repr(value)
+    except ValueError:
+        return "a number too long to print"
 
 
 def listed(values: Iterable[object], most: int = 12) -> str:

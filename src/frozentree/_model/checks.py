@@ -47,7 +47,7 @@ def splits_by_feature(found: Iterable[Node]) -> dict[str, list[Split]]:
 def checked_features(found: list[Node], given: Iterable[Feature | str]) -> tuple[Feature, ...]:
     if isinstance(given, str):
         given = [given]
-    if not isinstance(given, Iterable):
+    if isinstance(given, set | frozenset) or not isinstance(given, Iterable):
         raise WrongTypeError(f"features is a sequence of names or Features; got {shown(given)}.")
     splits = splits_by_feature(found)
     features = tuple(_feature(feature, splits) for feature in given)
@@ -83,7 +83,7 @@ def _feature(given: Feature | str, splits: dict[str, list[Split]]) -> Feature:
 
 def checked_target(found: list[Node], given: Target | str) -> Target:
     """A bare name is a regression target if there are moments, or floats and no counts."""
-    labels = list(_labels(found))
+    labels = [label for _, label in dict.fromkeys((type(c), c) for c in _labels(found))]
     stats = {type(node.stats) for node in found}
     if any(isinstance(node, Leaf) and node.probabilities for node in found):
         stats.add(Counts)
@@ -97,11 +97,11 @@ def checked_target(found: list[Node], given: Target | str) -> Target:
             "Counts and probabilities belong to a tree with classes, Moments to one without; "
             f"the classes of {target.name!r} are ({listed(target.classes)})."
         )
-    known = {(HOLDS[type(label)], label) for label in target.classes}
+    known = {(type(label), label) for label in target.classes}
     for label in labels:
         if not known and isinstance(label, int | float) and not isinstance(label, bool):
             finite(label)
-        elif label is None or (HOLDS[type(label)], label) not in known:
+        elif (type(label), label) not in known:
             wanted = f"one of {listed(target.classes)}" if known else "a number"
             raise TreeError(f"A node has {shown(label)}, but {target.name!r} is {wanted}.")
     return target
@@ -109,7 +109,7 @@ def checked_target(found: list[Node], given: Target | str) -> Target:
 
 def _labels(found: list[Node]) -> Iterator[Cell]:
     for node in found:
-        if isinstance(node.stats, Counts):
+        if type(node.stats) is Counts:
             yield from node.stats.per_class
         if isinstance(node, Leaf):
             yield node.prediction

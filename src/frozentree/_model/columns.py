@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias, final
 
 import attrs
 
-from frozentree._model.cells import HOLDS, Cell, Holds, in_order, listed, shown, to_cell
+from frozentree._model.cells import Cell, Holds, in_order, listed, of_one_type, shown, to_cell
 from frozentree._model.errors import TreeError, WrongTypeError
 from frozentree._model.frozenmap import FrozenMap
 from frozentree._model.stats import amount
@@ -53,7 +53,7 @@ def _classes(labels: Iterable[Any]) -> tuple[Cell, ...]:
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise WrongTypeError(f"classes is a collection of labels; got {shown(labels)}.")
     cells = [to_cell(label) for label in labels]
-    if None in cells or len({HOLDS[type(cell)] for cell in cells}) > 1:
+    if None in cells or not of_one_type(cells):
         raise TreeError(f"Labels are all of one type, and none is missing; got {listed(cells)}.")
     return tuple(in_order(set(cells)))
 
@@ -62,7 +62,7 @@ def _costs(given: Mapping[Any, float]) -> Mapping[Cell, float]:
     costs = {label: amount(cost) for label, cost in FrozenMap(given).items()}
     if not all(costs.values()):
         raise TreeError(f"Every cost must be above 0; got {shown(given)}.")
-    return FrozenMap({label: cost for label, cost in costs.items() if cost != 1})
+    return FrozenMap(costs)
 
 
 @final
@@ -79,8 +79,15 @@ class Target:
     costs: Mapping[Cell, float] = attrs.field(factory=dict, kw_only=True, converter=_costs)
 
     def __attrs_post_init__(self) -> None:
-        if unknown := self.costs.keys() - set(self.classes):
+        if self.costs.keys() - set(self.classes) or not of_one_type([*self.costs, *self.classes]):
             raise TreeError(
-                f"costs names {listed(in_order(unknown))}, "
+                f"costs names {listed(self.costs)}, "
                 f"but the classes of {self.name!r} are ({listed(self.classes)})."
             )
+        unusual = {label: cost for label, cost in self.costs.items() if cost != 1}
+        object.__setattr__(self, "costs", FrozenMap(unusual))
+
+
+def costed(target: Target, costs: Mapping[Any, float] | None) -> Target:
+    """The target with these costs, or with its own if there are none."""
+    return target if costs is None else Target(target.name, target.classes, costs=costs)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, final
 
 import attrs
 
-from frozentree._model.cells import Cell, Ordered, in_order, listed, shown, to_cell
+from frozentree._model.cells import Cell, Ordered, in_order, listed, of_one_type, shown, to_cell
 from frozentree._model.errors import TreeError, WrongTypeError
 
 
@@ -30,6 +30,8 @@ def _values(values: Iterable[Any]) -> frozenset[Cell]:
         raise WrongTypeError(f"OneOf takes a set of values; got {shown(values)}. Use Equals.")
     if not (cells := in_order(map(to_cell, values))):
         raise TreeError("OneOf needs at least one value.")
+    if not of_one_type(cells):
+        raise WrongTypeError(f"OneOf takes values of one type; got {listed(cells)}.")
     return frozenset(cells)
 
 

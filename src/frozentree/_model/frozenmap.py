@@ -1,6 +1,7 @@
 """An immutable, hashable mapping from cells, in sorted order."""
 
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from itertools import islice
 from typing import Any, TypeVar, final
 
 import attrs
@@ -19,12 +20,14 @@ class FrozenMap(Mapping[Cell, V]):
     _dict: dict[Cell, V]
 
     def __init__(self, items: Mapping[Any, V]) -> None:
-        if not isinstance(items, Mapping):
+        if type(items) is not dict and not isinstance(items, Mapping):
             raise WrongTypeError(f"Expected a mapping, such as a dict; got {shown(items)}.")
         cells = {to_cell(key): value for key, value in items.items()}
         if len(cells) < len(items):
             raise TreeError(f"Two of the keys {listed(items)} are the same value. Keep one.")
-        object.__setattr__(self, "_dict", {key: cells[key] for key in in_order(cells)})
+        if len(cells) > 1:
+            cells = {key: cells[key] for key in in_order(cells)}
+        object.__setattr__(self, "_dict", cells)
 
     def __getitem__(self, key: Cell) -> V:
         return self._dict[key]
@@ -48,4 +51,5 @@ class FrozenMap(Mapping[Cell, V]):
         return hash(tuple(self._dict.items()))
 
     def __repr__(self) -> str:
-        return repr(self._dict)
+        pairs = [f"{shown(key)}: {value!r}" for key, value in islice(self._dict.items(), 40)]
+        return f"{{{', '.join(pairs)}{', ...' * (len(self) > len(pairs))}}}"

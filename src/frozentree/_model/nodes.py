@@ -200,14 +200,14 @@ def _repr(node: Node, depth: int, budget: Iterator[int]) -> str:
     parts: Iterable[str]
     match node:
         case Leaf(prediction, probabilities=own):
-            parts = [repr(prediction), *([f"probabilities={own}"] if own else [])]
+            parts = [shown(prediction), *([f"probabilities={own}"] if own else [])]
         case BinarySplit(feature, condition):
             below = (_repr(child, depth - 1, budget) for child in children(node))
-            parts = [repr(feature), repr(condition), *below]
+            parts = [shown(feature), repr(condition), *below]
         case MultiwaySplit(feature, branches, default):
             first = list(branches.items())[:_REPR_NODES]
-            pairs = [f"{value!r}: {_repr(child, depth - 1, budget)}" for value, child in first]
+            pairs = [f"{shown(value)}: {_repr(child, depth - 1, budget)}" for value, child in first]
             cut = ", ..." if len(branches) > len(first) else ""
-            parts = [repr(feature), f"{{{', '.join(pairs)}{cut}}}", repr(default)]
+            parts = [shown(feature), f"{{{', '.join(pairs)}{cut}}}", repr(default)]
     stats = f", stats={node.stats}" if node.stats else ""
     return f"{type(node).__name__}({', '.join(parts)}{stats})"

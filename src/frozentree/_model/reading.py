@@ -61,7 +61,7 @@ class CellReader:
         self.name, self.position, self.holds, self.tested = name, position, holds, tested
         texts = sorted(value for value in tested if isinstance(value, str))
         self._by_core = {text.strip(): text for text in texts}
-        self._by_number = {parse_number(text): text for text in texts}
+        self._by_value = {parse_date(text) or parse_number(text): text for text in texts}
 
     def read(self, value: object) -> Cell:
         try:
@@ -74,8 +74,8 @@ class CellReader:
         if isinstance(cell, str) and cell not in self.tested:
             # Sending " red" or 7 the way of unseen values, not of "red" or "007", would be a guess.
             twin = self._by_core.get(cell.strip())
-            if isinstance(given, int | float):
-                twin = self._by_number.get(given)
+            if not isinstance(given, str):
+                twin = self._by_value.get(parse_date(cell) or given)
             if twin is not None:
                 raise DataError(
                     f"{self.name!r} is {shown(given)}, but the tree knows {shown(twin)}. "
@@ -117,9 +117,15 @@ class RowReader:
             return row.tolist() if row.dtype.kind in "fiu" else list(row)
         if (names := names_in(row)) is not None:
             by_name = dict(zip(names, cells_in(row), strict=True))
+            if len(by_name) < len(names):
+                raise DataError(f"A name repeats among the row's ({listed(names)}).")
             self.require(by_name)
             return by_name
-        if isinstance(row, str | bytes | Set) or not isinstance(row, Iterable) or _is_table(row):
+        if (
+            isinstance(row, str | bytes | bytearray | Set)
+            or not isinstance(row, Iterable)
+            or _is_table(row)
+        ):
             raise WrongTypeError(
                 f"A row is a sequence of cells or a mapping from names; got {shown(row)}. "
                 "For a whole table, use predict_many."

@@ -1,8 +1,9 @@
 """What reached a node in training, and the tolerance within which two figures tie."""
 
 import math
-import numbers
+import sys
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, TypeAlias, final
 
 import attrs
@@ -16,9 +17,9 @@ TOLERANCE = 1e-10
 
 
 def finite(value: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+    if type(value) not in (float, int) and (type(value) is bool or not isinstance(value, Real)):
         raise WrongTypeError(f"Expected a number; got {shown(value)}.")
-    if not abs(value) <= 1.7976931348623157e308:  # Also false for NaN, and safe for huge ints.
+    if not abs(value) <= sys.float_info.max:  # Also false for NaN, and safe for huge ints.
         raise TreeError(f"Expected a finite number; got {shown(value)}.")
     return float(value) + 0.0
 
@@ -33,7 +34,8 @@ def amounts(per_class: Mapping[Any, float]) -> Mapping[Cell, float]:
     """A frozen copy, without the classes that have nothing."""
     given = FrozenMap(per_class)
     kept = {label: number for label, value in given.items() if (number := amount(value))}
-    finite(sum(kept.values()))
+    if sum(kept.values()) > 1e300:
+        raise TreeError(f"Weights must add up to less than 1e300; got {shown(kept)}.")
     object.__setattr__(given, "_dict", kept)
     return given
 

@@ -1,5 +1,6 @@
 """The tree: a root node, with the columns that it reads and predicts."""
 
+import reprlib
 from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeVar, final
 
@@ -25,7 +26,7 @@ class _Remembering:
 
 
 @final
-@attrs.frozen(init=False, getstate_setstate=False)
+@attrs.frozen(init=False, repr=False, getstate_setstate=False)
 class Tree(_Remembering):
     """A decision tree. One that makes no sense is refused here.
 
@@ -48,6 +49,11 @@ class Tree(_Remembering):
             raise WrongTypeError(f"A tree's root is a node, such as a Leaf; got {shown(root)}.")
         found = distinct_nodes(root)
         _fill(self, root, checked_features(found, features), checked_target(found, target))
+
+    def __repr__(self) -> str:
+        brief = reprlib.Repr()
+        brief.maxtuple, brief.maxother = 30, 500
+        return f"Tree({self.root!r}, {brief.repr(self.features)}, {brief.repr(self.target)})"
 
     def __str__(self) -> str:
         return VIEWS["text"](self)

@@ -1,0 +1,146 @@
+"""How well a tree predicts a labelled table."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, final
+
+import attrs
+import numpy as np
+
+from frozentree._apply.labelled import read_labelled
+from frozentree._apply.predicting import leaves_reached, predictions, shares_by_node
+from frozentree._engine.arrays import Floats, Ints
+from frozentree._model.cells import Cell
+from frozentree._model.errors import TreeError
+from frozentree._model.frozenmap import FrozenMap
+from frozentree._model.tree import Tree, derived
+from frozentree._table.raw import Array
+from frozentree._table.sheets import Data
+from frozentree._table.training import Table
+
+
+@final
+@attrs.frozen
+class Evaluation:
+    """A tree's scores on a table, each a weighted mean over the rows.
+
+    A classifier has `accuracy`, `error`, `brier`, `cost` and `confusion`. A regression tree has
+    `rmse`, `mae` and `r2`. Asking for one of the other kind is an error.
+    """
+
+    weight: float
+    scores: Mapping[Cell, float]
+    """The scores by name."""
+    confusion: Mapping[Cell, Mapping[Cell, float]]
+    """`confusion[actual][predicted]` is the weight of those rows, where there are any."""
+
+    def _score(self, name: str) -> float:
+        if name not in self.scores:
+            raise TreeError(f"This kind of tree has no {name}. Its scores are {self.scores}.")
+        return self.scores[name]
+
+    @property
+    def accuracy(self) -> float:
+        """The share of rows predicted rightly."""
+        return self._score("accuracy")
+
+    @property
+    def error(self) -> float:
+        """The share of rows predicted wrongly."""
+        return self._score("error")
+
+    @property
+    def brier(self) -> float:
+        """The squared error of the probabilities, summed over the classes."""
+        return self._score("brier")
+
+    @property
+    def cost(self) -> float:
+        """The error, with each miss counted at the cost that the tree was grown with."""
+        return self._score("cost")
+
+    @property
+    def rmse(self) -> float:
+        """The root of the mean squared error."""
+        return self._score("rmse")
+
+    @property
+    def mae(self) -> float:
+        """The mean absolute error."""
+        return self._score("mae")
+
+    @property
+    def r2(self) -> float:
+        """The share of variance explained. On a constant target it is 1 if exact, or else 0."""
+        return self._score("r2")
+
+    def __str__(self) -> str:
+        rows = f"on {self.weight:,.10g} rows"
+        if not self.confusion:
+            return f"RMSE {self.rmse:.4g}, MAE {self.mae:.4g}, R2 {self.r2:.3f} {rows}"
+        cost = f", cost {self.cost:.4g}" if self.cost != self.error else ""
+        return f"accuracy {self.accuracy:.1%}, Brier {self.brier:.3f}{cost} {rows}"
+
+
+def evaluate(
+    tree: Tree, data: Data, y: Any = None, *, target: str | None = None, weights: Any = None
+) -> Evaluation:
+    """Score the tree. The labels are `y`, the column named as in training, or else the last.
+
+    >>> from frozentree import AtMost, BinarySplit, Leaf
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
+    >>> print(evaluate(tree, [(25, "no"), (28, "yes"), (41, "yes"), (50, "yes")]))
+    accuracy 75.0%, Brier 0.500 on 4 rows
+    """
+    columns, table = read_labelled(tree, data, y, target, weights)
+    return scored(tree, table, leaves_reached(tree, columns, len(table.y)))
+
+
+def scored(tree: Tree, table: Table, stops: Ints) -> Evaluation:
+    weights = np.ones(len(stops)) if table.weights is None else table.weights
+    if tree.target.classes:
+        return _classification(tree, table, stops, weights)
+    misses = table.y - derived(tree, predictions).take(stops)
+    squared = _mean(misses**2, weights)
+    centred = table.y - table.y[0]
+    variance = _mean((centred - _mean(centred, weights)) ** 2, weights)
+    scores = {
+        "rmse": math.sqrt(squared),
+        "mae": _mean(np.abs(misses), weights),
+        "r2": 1 - squared / variance if variance else float(not squared),
+    }
+    return Evaluation(float(weights.sum()), FrozenMap(scores), FrozenMap({}))
+
+
+def _mean(values: Array, weights: Floats) -> float:
+    return float((values * weights).sum() / weights.sum())
+
+
+def _classification(tree: Tree, table: Table, stops: Ints, weights: Floats) -> Evaluation:
+    classes = table.target.classes
+    position = {label: at for at, label in enumerate(classes)}
+    answers = np.array([position[label] for label in derived(tree, predictions).tolist()])[stops]
+    nodes, labels, shares = derived(tree, shares_by_node)
+    keys = nodes * len(classes) + np.array([position[c] for c in tree.target.classes])[labels]
+    wanted = stops.astype(np.int64) * len(classes) + table.y
+    found = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    given_to_truth = shares[found] * (keys[found] == wanted)
+    wrong = answers != table.y
+    scores = {
+        "accuracy": ~wrong,
+        "error": wrong,
+        "brier": np.bincount(nodes, shares**2)[stops] - 2 * given_to_truth + 1,
+        "cost": wrong * np.array([table.target.costs.get(c, 1.0) for c in classes])[table.y],
+    }
+    pairs, pair_of = np.unique(
+        table.y.astype(np.int64) * len(classes) + answers, return_inverse=True
+    )
+    confusion: dict[Cell, dict[Cell, float]] = {}
+    for pair, weight in zip(pairs.tolist(), np.bincount(pair_of, weights).tolist(), strict=True):
+        actual, predicted = divmod(pair, len(classes))
+        confusion.setdefault(classes[actual], {})[classes[predicted]] = weight
+    return Evaluation(
+        float(weights.sum()),
+        FrozenMap({name: _mean(values, weights) for name, values in scores.items()}),
+        FrozenMap({actual: FrozenMap(line) for actual, line in confusion.items()}),
+    )

@@ -1,0 +1,122 @@
+"""A tree as the arrays that the routing kernel reads, and a table's cells as floats to match."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from frozentree._engine import jit
+from frozentree._engine.arrays import Floats, Ints
+from frozentree._engine.routing import Routes, route
+from frozentree._engine.threads import Team
+from frozentree._model.cells import EXACT_INTEGERS, Cell, in_order
+from frozentree._model.conditions import AtMost, Equals
+from frozentree._model.errors import DataError
+from frozentree._model.nodes import Leaf, MultiwaySplit, Node, children
+from frozentree._model.reading import CellReader, RowReader
+from frozentree._model.tree import Tree, derived
+from frozentree._table.raw import Array, Coded, Raw, as_coded
+
+_CHUNK_CELLS = 2**17
+_BATCH = 128
+
+
+class Scale:
+    """Floats that compare with the values that a tree tests just as a feature's cells do."""
+
+    def __init__(self, reader: CellReader) -> None:
+        self.reader = reader
+        self.tested: list[Any] = in_order(reader.tested - {None})
+        self.direct = reader.holds == "number" and all(abs(v) < EXACT_INTEGERS for v in self.tested)
+
+    def of(self, cell: Any) -> float:
+        if cell is None:
+            return math.nan
+        if self.direct:
+            return float(max(-EXACT_INTEGERS, min(cell, EXACT_INTEGERS)))
+        at = bisect_left(self.tested, cell)
+        return at if self.tested[at : at + 1] == [cell] else at - 0.5
+
+    def of_column(self, raw: Raw) -> Array:
+        if self.direct and not isinstance(raw, Coded):
+            return raw
+        column = as_coded(raw)
+        floats = np.full(len(column.cells), np.nan)
+        for at, cell in enumerate(column.cells):
+            try:
+                floats[at] = self.of(self.reader.read(cell))
+            except DataError as error:
+                if len(rows := np.flatnonzero(column.codes % len(floats) == at)):
+                    raise DataError(f"Row {rows[0]} (counting from 0): {error}") from None
+        return floats.take(column.codes)
+
+
+class FlatTree:
+    """`nodes` goes level by level. A row with no branch at node `i` stops at `len(nodes) + i`."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.scales = {cell.name: Scale(cell) for cell in derived(tree, RowReader).cells}
+        self.nodes: list[Node] = [tree.root]
+        for node in self.nodes:
+            self.nodes += children(node)
+        self.routes = self._routes()
+
+    def _routes(self) -> Routes:
+        size, first = len(self.nodes), 1
+        place = {name: at for at, name in enumerate(self.scales)}
+        links, thresholds = [(-1, 0, 0, 0, 0, 0)] * size, [math.nan] * size
+        keys: list[float] = []
+        destinations: list[int] = []
+        for at, node in enumerate(self.nodes):
+            if isinstance(node, Leaf):
+                continue
+            scale, start = self.scales[node.feature], len(keys)
+            branches: Mapping[Cell, int]
+            if isinstance(node, MultiwaySplit):
+                branches = {value: first + step for step, value in enumerate(node.branches)}
+                otherwise, after = size + at, first + len(branches)
+            elif isinstance(test := node.condition, AtMost):
+                thresholds[at] = scale.of(test.threshold)
+                links[at] = place[node.feature], first, first + (not test.missing), 0, 0, 0
+                first += 2
+                continue
+            else:
+                values = [test.value] if isinstance(test, Equals) else in_order(test.values)
+                branches, otherwise, after = dict.fromkeys(values, first), first + 1, first + 2
+            keys += map(scale.of, branches)  # The key for None is NaN, which matches nothing.
+            destinations += branches.values()
+            if_missing = branches.get(None, otherwise)
+            links[at] = place[node.feature], first, if_missing, otherwise, start, len(keys)
+            first = after
+        return Routes(
+            np.concatenate([np.array(links, np.int32), np.full((size, 6), -1, np.int32)]),
+            np.array(thresholds, dtype=np.float64),
+            np.array(keys, dtype=np.float64),
+            np.array(destinations, dtype=np.int32),
+        )
+
+    def stops(self, columns: Mapping[str, Raw], size: int, threads: int | None = None) -> Ints:
+        """Where each row stops, given the columns that the tree tests."""
+        floats = [scale.of_column(columns[name]) for name, scale in self.scales.items()]
+        nodes = np.zeros(size, dtype=np.int32)
+        step = max(_CHUNK_CELLS // max(len(floats), 1), _BATCH)
+
+        def route_chunk(_: int, start: int) -> None:
+            cells = np.array([column[start : start + step] for column in floats], dtype=np.float64)
+            descend(self.routes, cells.T, nodes[start : start + step])
+
+        if floats:
+            with Team(threads) as team:
+                team.map(route_chunk, range(0, size, step))
+        return nodes
+
+
+def descend(routes: Routes, cells: Floats, nodes: Ints) -> None:
+    """Move each row of a contiguous matrix from its node to the one where it stops."""
+    row_step, column_step = (step // cells.itemsize for step in cells.strides)
+    flat = cells.ravel(order="K").view()
+    flat.flags.writeable = False  # Or else Numba compiles a second kernel for arrays that are not.
+    kernel = jit.kernel(route, len(nodes) * len(routes.thresholds).bit_length())
+    kernel(routes, flat, row_step, column_step, np.empty(_BATCH, dtype=np.int64), nodes)

@@ -1,0 +1,141 @@
+"""A tree's splits over new rows: what reaches each node, and what its leaves then become."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from frozentree._apply.flattening import FlatTree
+from frozentree._apply.labelled import read_labelled
+from frozentree._engine.arrays import MULTIWAY, Ints
+from frozentree._engine.building import answer_of, measured, stats_of
+from frozentree._engine.measuring import Shape
+from frozentree._engine.packing import Packed, pack, with_costs
+from frozentree._engine.threads import Team
+from frozentree._model.cells import Cell, tidy
+from frozentree._model.collector import collector_paused
+from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, children
+from frozentree._model.tree import Tree, derived, trusted_tree
+from frozentree._table.raw import Raw, as_coded
+from frozentree._table.sheets import Data
+
+
+def refit(
+    tree: Tree,
+    data: Data,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    weights: Any = None,
+    costs: Mapping[Any, float] | None = None,
+) -> Tree:
+    """The same splits, with stats and predictions from these rows.
+
+    A category that is new to a multiway split gets a leaf of its own. A leaf that no row reaches
+    keeps its prediction, with empty stats. `costs` defaults to the tree's own.
+
+    >>> from frozentree import AtMost
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("no")), ["age"])
+    >>> refit(tree, [(25, "no"), (41, "yes")]).root.right
+    Leaf('yes', stats=Counts(per_class={'yes': 1.0}))
+    """
+    columns, table = read_labelled(tree, data, y, target, weights)
+    packed = pack(with_costs(table, costs), MULTIWAY, Team(1))
+    return trusted_tree(Stem(tree, columns, packed).grafted(), tree.features, packed.table.target)
+
+
+class Stem:
+    """A tree's splits, with the packed rows regrouped so that each leaf has a range of them."""
+
+    def __init__(self, tree: Tree, columns: Mapping[str, Raw], packed: Packed) -> None:
+        size = len(packed.table.y)
+        flat = derived(tree, FlatTree)
+        stops = flat.stops(columns, size)
+        if stops.max() >= len(flat.nodes):
+            flat = FlatTree(_with_new_branches(tree, flat, columns, stops))
+            stops = flat.stops(columns, size)
+        self.nodes, self.target = flat.nodes, packed.table.target
+        shape, depths = _laid_out(flat.nodes, np.bincount(stops, minlength=len(flat.nodes)))
+        regroup(packed, shape.starts[stops])
+        self.stats = stats_of(measured(packed, shape), self.target)
+        self.leaves = int((shape.branches == 0).sum())
+        tips = np.flatnonzero((shape.branches == 0) & (shape.ends > shape.starts))
+        self.tips = tips[shape.starts[tips].argsort()]
+        self.roots = np.column_stack([shape.starts, shape.ends, depths])[self.tips]
+
+    def grafted(self, grown: Sequence[Node] = ()) -> Node:
+        """The root, with these nodes in place of the leaves at `roots`."""
+        below = dict(zip(self.tips.tolist(), grown, strict=False))
+        with collector_paused():
+            return _rebuilt(self.nodes, lambda at, kids: below.get(at) or self._node(at, kids))
+
+    def _node(self, at: int, below: list[Node]) -> Node:
+        node, stats = self.nodes[at], self.stats[at]
+        if isinstance(node, BinarySplit):
+            return BinarySplit(node.feature, node.condition, *below, stats=stats)
+        old = node if isinstance(node, Leaf) else node.default
+        leaf = old and Leaf(old.prediction, stats=stats)
+        if stats.weight:
+            leaf = Leaf(answer_of(stats, self.target), stats=stats)
+        if isinstance(node, Leaf):
+            return leaf or node
+        branches = dict(zip(node.branches, below, strict=True))
+        return MultiwaySplit(node.feature, branches, leaf, stats=stats)
+
+
+def regroup(packed: Packed, groups: Ints) -> None:
+    """Order every column by the group of each of the table's rows, keeping each group sorted."""
+    by_number = groups if packed.order is None else groups[packed.order]
+    for words in packed.rows.words:
+        keys = by_number[words & ((1 << packed.rows.label_shift) - 1)].astype(np.int64)
+        words[:] = words[np.sort(keys << 32 | np.arange(len(words))) & 0xFFFFFFFF]
+
+
+def _laid_out(nodes: list[Node], reached: Ints) -> tuple[Shape, Ints]:
+    """A range of positions for each node, from left to right, and its depth."""
+    branches = [len(children(node)) for node in nodes]
+    firsts = (np.cumsum([1, *branches[:-1]])).tolist()
+    sizes, starts, depths = reached.tolist(), [0] * len(nodes), [0] * len(nodes)
+    for at in reversed(range(len(nodes))):
+        sizes[at] += sum(sizes[firsts[at] : firsts[at] + branches[at]])
+    for at, start in enumerate(starts):
+        for child in range(firsts[at], firsts[at] + branches[at]):
+            starts[child], depths[child] = start, depths[at] + 1
+            start += sizes[child]
+    shape = Shape(np.array(starts), np.add(starts, sizes), np.array(firsts), np.array(branches))
+    return shape, np.array(depths)
+
+
+def _rebuilt(nodes: list[Node], make: Callable[[int, list[Node]], Node]) -> Node:
+    """`make(position, new children)` for each of a flat tree's nodes, from the last."""
+    new, end = list(nodes), len(nodes)
+    for at in reversed(range(len(nodes))):
+        start = end - len(children(nodes[at]))
+        new[at], end = make(at, new[start:end]), start
+    return new[0]
+
+
+def _with_new_branches(tree: Tree, flat: FlatTree, columns: Mapping[str, Raw], stops: Ints) -> Tree:
+    coded = functools.cache(lambda name: as_coded(columns[name]))
+    unseen: dict[int, set[Cell]] = {}
+    for row in np.flatnonzero(stops >= len(flat.nodes)).tolist():
+        at = stops[row] - len(flat.nodes)
+        name = flat.nodes[at].feature
+        cell = flat.scales[name].reader.read(coded(name).cells[coded(name).codes[row]])
+        unseen.setdefault(at, set()).add(tidy(cell))
+
+    def widened(at: int, below: list[Node]) -> Node:
+        node = flat.nodes[at]
+        if isinstance(node, MultiwaySplit):
+            branches = dict.fromkeys(unseen.get(at, ()), _UNFILLED)
+            return attrs.evolve(
+                node, branches=branches | dict(zip(node.branches, below, strict=True))
+            )
+        return attrs.evolve(node, left=below[0], right=below[1]) if below else node
+
+    return trusted_tree(_rebuilt(flat.nodes, widened), tree.features, tree.target)
+
+
+_UNFILLED = Leaf(0)

@@ -1,0 +1,252 @@
+"""A grown forest's arrays to frozen nodes.
+
+Making a node through its class costs about as much as finding its split, so objects are made in
+bulk, one field at a time, from values that are right by construction.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, repeat
+from typing import Any, TypeVar
+
+import numpy as np
+
+from frozentree._engine import jit
+from frozentree._engine.arrays import (
+    BRANCHES,
+    COLUMN,
+    END,
+    HIGH,
+    LOW,
+    MISSING,
+    MISSING_ALONE,
+    MISSING_LEFT,
+    MISSING_UNSEEN,
+    MULTIWAY,
+    START,
+    THRESHOLD,
+    Floats,
+    Ints,
+)
+from frozentree._engine.growing import Grown
+from frozentree._engine.measuring import Measures, Shape, measure
+from frozentree._engine.packing import Packed
+from frozentree._model.cells import Cell, midpoint
+from frozentree._model.collector import collector_paused
+from frozentree._model.columns import Target
+from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
+from frozentree._model.frozenmap import FrozenMap
+from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
+from frozentree._model.stats import TOLERANCE, Counts, Moments, heaviest
+from frozentree._table.columns import Column
+from frozentree._table.raw import Array
+
+T = TypeVar("T")
+
+
+def shape_of(grown: Grown) -> Shape:
+    starts, ends, branches = (grown.records[:, field].copy() for field in (START, END, BRANCHES))
+    return Shape(starts, ends, grown.first_children, branches)
+
+
+def measured(packed: Packed, shape: Shape) -> Measures:
+    size, classes = len(shape.starts), len(packed.table.target.classes)
+    entries = int(np.minimum(shape.ends - shape.starts, classes).sum())
+    moments = np.empty((4, size))
+    edges, labels = np.full(size + 1, entries, dtype=np.int64), np.empty(entries, dtype=np.int64)
+    out = Measures(*moments, edges, labels, np.empty(entries), np.zeros(classes))
+    jit.kernel(measure, len(packed.table.y) + size)(packed.rows, shape, out)
+    return out
+
+
+def stats_of(measures: Measures, target: Target) -> Array:
+    """`Counts` or `Moments` for each node."""
+    size = len(measures.weights)
+    if not target.classes:
+        weights, means, variances = measures.weights, measures.means + 0.0, measures.variances
+        return made(
+            Moments, size, weight=weights.tolist(), mean=means.tolist(), variance=variances.tolist()
+        )
+    used = slice(measures.edges[0], None)
+    labels = objects(target.classes)[measures.labels[used]]
+    pairs = zip(labels.tolist(), measures.counts[used].tolist(), strict=True)
+    return made(Counts, size, per_class=_maps(pairs, np.diff(measures.edges)))
+
+
+def answer_of(stats: Counts | Moments, target: Target) -> Cell:
+    return stats.mean if isinstance(stats, Moments) else heaviest(stats.per_class, target.costs)
+
+
+def build(packed: Packed, grown: Grown, leaves: Array | None = None) -> list[Node]:
+    """The forest's roots. `leaves`, if given, holds the `Leaf` that each node would be."""
+    with collector_paused():
+        return _Builder(packed, grown, leaves).roots()
+
+
+def objects(items: Iterable[Any], count: int = -1) -> Array:
+    return np.fromiter(items, dtype=object, count=count)
+
+
+def made(kind: type, count: int, **fields: Iterable[Any]) -> Array:
+    new = objects(map(object.__new__, repeat(kind, count)), count)
+    _fill(kind, new, **fields)
+    return new
+
+
+def _fill(kind: type, new: Array, **fields: Iterable[Any]) -> None:
+    each = new.tolist()
+    for name, values in fields.items():
+        deque(map(getattr(kind, name).__set__, each, values), maxlen=0)
+
+
+def _maps(pairs: Iterator[tuple[Cell, Any]], sizes: Ints) -> Array:
+    return made(FrozenMap, len(sizes), _dict=map(dict, map(islice, repeat(pairs), sizes.tolist())))
+
+
+class _Builder:
+    def __init__(self, packed: Packed, grown: Grown, leaves: Array | None) -> None:
+        self.packed, self.grown, self.given_leaves = packed, grown, leaves
+        self.shape = shape_of(grown)
+        self.measures = measured(packed, self.shape)
+        self.stats = stats_of(self.measures, packed.table.target)
+        self.columns = grown.records[:, COLUMN]
+        self.names = objects(column.feature.name for column in packed.table.columns)
+
+    def roots(self) -> list[Node]:
+        styles = np.append(self.packed.rows.styles, -1)[self.columns]
+        ends, wide = np.flatnonzero(styles < 0), np.flatnonzero(styles == MULTIWAY)
+        binary = np.flatnonzero((styles >= 0) & (styles != MULTIWAY))
+        nodes = np.empty(len(styles), dtype=object)
+        nodes[ends] = self.leaves(ends)
+        for kind, which in (BinarySplit, binary), (MultiwaySplit, wide):
+            names = self.names[self.columns[which]]
+            nodes[which] = made(kind, len(which), feature=names, stats=self.stats[which])
+        if len(binary):
+            conditions, swapped = self.conditions(binary, styles[binary] == THRESHOLD)
+            first = self.shape.first_children[binary]
+            left, right = nodes[first + swapped], nodes[first + ~swapped]
+            _fill(BinarySplit, nodes[binary], condition=conditions, left=left, right=right)
+        if len(wide):
+            sizes = self.shape.branches[wide]
+            below = nodes[spans(self.shape.first_children[wide], sizes)]
+            branches = _maps(zip(self.categories(wide), below, strict=True), sizes)
+            _fill(MultiwaySplit, nodes[wide], branches=branches, default=self.leaves(wide))
+        return list(nodes[: self.shape.first_children[0]])
+
+    def leaves(self, which: Ints) -> Array:
+        if self.given_leaves is not None:
+            return self.given_leaves[which]
+        target, measures, stats = self.packed.table.target, self.measures, self.stats[which]
+        if target.classes:
+            answers = objects(target.classes)[measures.labels[measures.edges[which]]]
+            mixed = np.flatnonzero(measures.edges[which + 1] - measures.edges[which] > 1)
+            answers[mixed] = objects(answer_of(own, target) for own in stats[mixed])
+        else:
+            answers = (measures.means[which] + 0.0).tolist()
+        return made(Leaf, len(which), prediction=answers, stats=stats, probabilities=repeat(None))
+
+    def categories(self, which: Ints) -> list[Cell]:
+        """The categories that these splits name, one split after another."""
+        records, columns = self.grown.records[which], self.packed.table.columns
+        sizes = records[:, HIGH] - records[:, LOW]
+        owners = records[:, COLUMN].repeat(sizes)
+        codes = self.grown.codes[spans(records[:, LOW], sizes)]
+        edges = np.cumsum([0, *(len(column.levels) for column in columns)])
+        levels = objects(level for column in columns for level in column.levels)
+        return list(levels[np.minimum(edges[owners] + codes, edges[owners + 1] - 1)])
+
+    def conditions(self, which: Ints, is_cut: Array) -> tuple[Array, Array]:
+        """Each binary split's condition, and whether it sends the second child left."""
+        conditions, swapped = np.empty(len(which), dtype=object), np.zeros(len(which), dtype=bool)
+        records = self.grown.records[which]
+        if not is_cut.all():
+            cells = iter(self.categories(which[~is_cut]))
+            sizes = (records[:, HIGH] - records[:, LOW])[~is_cut].tolist()
+            groups = list(map(tuple, map(islice, repeat(cells), sizes)))
+            # Within one column, since True and 1 are equal, but not the same category.
+            keys = list(zip(records[~is_cut, COLUMN].tolist(), groups, strict=True))
+            tests = {key: _one_of(key[1]) for key in set(keys)}
+            conditions[~is_cut] = objects(map(tests.__getitem__, keys))
+        cuts = np.flatnonzero(is_cut)
+        first, weights = self.shape.first_children[which], self.measures.weights
+        heavier_first = outweighs(weights[first], weights[first + 1])
+        missing_first = missing_goes_first(records, heavier_first)
+        for at, own in by_column(records[cuts, COLUMN], cuts):
+            column = self.packed.table.columns[at]
+            low, high = neighbours(self.packed, column, records[own])
+            if column.ranked:
+                tests_and_swaps = map(
+                    _level_cut,
+                    repeat(column.levels),
+                    ((low + high) // 2).tolist(),
+                    records[own, MISSING].tolist(),
+                    heavier_first[own].tolist(),
+                )
+                conditions[own], swapped[own] = zip(*tests_and_swaps, strict=True)
+                continue
+            alone = records[own, MISSING] == MISSING_ALONE
+            if alone.any():
+                conditions[own[alone]] = Equals(None)
+                own, low, high = own[~alone], low[~alone], high[~alone]
+            thresholds = _thresholds(column, low, high)
+            missing = missing_first[own].tolist()
+            conditions[own] = made(AtMost, len(own), threshold=thresholds, missing=missing)
+        return conditions, swapped
+
+
+def spans(starts: Ints, sizes: Ints) -> Ints:
+    """`range(start, start + size)` for each, joined."""
+    ends = np.cumsum(sizes)
+    return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + sizes).repeat(sizes)
+
+
+def by_column(columns: Ints, items: Ints) -> Iterator[tuple[int, Ints]]:
+    order = columns.argsort(kind="stable")
+    ends = np.cumsum(np.bincount(columns)).tolist()
+    for column, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
+        if start < end:
+            yield column, items[order[start:end]]
+
+
+def outweighs(one: Floats, two: Floats) -> Array:
+    return one * (1 - TOLERANCE) > two
+
+
+def missing_goes_first(records: Ints, heavier_first: Array) -> Array:
+    side = records[:, MISSING]
+    return np.where(
+        side == MISSING_UNSEEN, heavier_first, np.isin(side, (MISSING_LEFT, MISSING_ALONE))
+    )
+
+
+def neighbours(packed: Packed, column: Column, records: Ints) -> tuple[Array, Array]:
+    """The values on each side of these cuts."""
+    low, high = (column.values[packed.in_table(records[:, side])] for side in (LOW, HIGH))
+    return low, high
+
+
+def _thresholds(column: Column, low: Array, high: Array) -> Iterable[Any]:
+    if column.levels:
+        level = column.levels.__getitem__
+        return map(midpoint, map(level, low.tolist()), map(level, high.tolist()))
+    lows, highs = ((side.astype(np.float64) + 0.0).tolist() for side in (low, high))
+    pairs = list(zip(lows, highs, strict=True))
+    return map({pair: midpoint(*pair) for pair in set(pairs)}.__getitem__, pairs)
+
+
+def _one_of(values: Sequence[Cell]) -> Condition:
+    kind, field = (Equals, "value") if len(values) == 1 else (OneOf, "values")
+    condition: Condition = object.__new__(kind)
+    object.__setattr__(condition, field, values[0] if len(values) == 1 else frozenset(values))
+    return condition
+
+
+def _level_cut(
+    levels: Sequence[Cell], last_low: int, missing: int, heavier_first: bool
+) -> tuple[Condition, bool]:
+    """A cut of ordered categories, written with its lighter side on the left."""
+    last_low = -1 if missing == MISSING_ALONE else last_low
+    sides = [list(levels[: last_low + 1]), list(levels[last_low + 1 : -1])]
+    if missing != MISSING_UNSEEN:
+        sides[missing not in (MISSING_LEFT, MISSING_ALONE)].append(None)
+    return _one_of(sides[heavier_first]), heavier_first

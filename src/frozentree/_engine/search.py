@@ -1,0 +1,109 @@
+"""Kernels that score a node's columns, and pick the one to split on."""
+
+import math
+
+from frozentree._engine.arrays import (
+    MISSING_ALONE,
+    MISSING_LEFT,
+    MULTIWAY,
+    NO_GAIN,
+    ONE_VS_REST,
+    THRESHOLD,
+    Ints,
+    Recipe,
+    Rows,
+    Scratch,
+    Summary,
+    is_constant,
+    weight_of,
+)
+from frozentree._engine.categories import best_grouping, count_bins
+from frozentree._engine.scoring import first_tied, greatest, split_information
+from frozentree._engine.thresholds import Cut, best_threshold
+from frozentree._model.stats import TOLERANCE
+
+
+def search_column(
+    rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary, column: int, locate: bool
+) -> Cut:
+    """A column's best split. For categories, `present` is the number of bins."""
+    words, style = rows.words[column, node.start : node.end], rows.styles[column]
+    if is_constant(rows, words):
+        return Cut(NO_GAIN, 0, 0, 0, 0)
+    if style == THRESHOLD:
+        return best_threshold(rows, recipe, scratch, node, words, locate)
+    bins = count_bins(rows, recipe.criterion, scratch, node, words)
+    return Cut(best_grouping(rows.n_log_n, recipe, scratch, node, style, bins), 0, bins, 0, 0)
+
+
+def is_adjusted(recipe: Recipe) -> bool:
+    """Whether a column's score is more than its gain, so that its split must be located."""
+    return recipe.ratio_power > 0 or recipe.penalty > 0
+
+
+def note_score(
+    rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary, column: int, cut: Cut
+) -> None:
+    gain = score = cut.gain
+    if gain >= 0 and is_adjusted(recipe):
+        style = rows.styles[column]
+        bits = 0.0
+        if style == THRESHOLD:
+            bits = math.log2(cut.choices)
+        elif style == ONE_VS_REST:
+            bits = math.log2(cut.present) * (cut.present > 2)
+        elif style != MULTIWAY:
+            bits = cut.present - 1 + math.log2(1 - 0.5 ** (cut.present - 1))
+        gain -= recipe.penalty * bits * node.stake / node.weight
+        if recipe.penalty > 0 and gain <= node.slack and not (recipe.quinlan and style == MULTIWAY):
+            gain = score = NO_GAIN
+        else:
+            words = rows.words[column, node.start : node.end]
+            branches = _weigh_branches(rows, scratch, words, style, cut)
+            information = split_information(scratch.branch_weights[:branches])
+            score = gain / information**recipe.ratio_power if gain > node.slack else 0.0
+    scratch.column_gains[column], scratch.column_scores[column] = gain, score
+
+
+def goes_right(cut: Cut, at: int) -> bool:
+    """For the word at this position in the column that was cut."""
+    if at < cut.present:
+        return at >= cut.below
+    return cut.missing != MISSING_LEFT and cut.missing != MISSING_ALONE
+
+
+def _weigh_branches(rows: Rows, scratch: Scratch, words: Ints, style: int, cut: Cut) -> int:
+    branches, weights = cut.present if style == MULTIWAY else 2, scratch.branch_weights
+    weights[:branches] = 0.0
+    if style != THRESHOLD:
+        for at in range(cut.present):
+            weights[scratch.bin_branches[at]] += scratch.bin_weights[at]
+        return branches
+    left = right = 0.0
+    for at in range(len(words)):
+        right += weight_of(rows, words[at]) * goes_right(cut, at)
+        left += weight_of(rows, words[at]) * (not goes_right(cut, at))
+    weights[0], weights[1] = left, right
+    return branches
+
+
+def pick_column(rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary) -> int:
+    """The first column that ties with the best, or -1 if the node stays a leaf."""
+    gains, scores = scratch.column_gains, scratch.column_scores
+    least = recipe.min_gain * node.stake * node.scale * node.scale if recipe.min_gain else 0.0
+    if recipe.quinlan:
+        total, counted = 0.0, 0
+        for column in range(len(gains)):
+            if gains[column] >= 0 and rows.averaged[column]:
+                total += gains[column]
+                counted += 1
+        average = total / counted if counted else math.inf
+        least = max(least, average - 1e-3 * node.stake, 2 * node.slack)
+    for column in range(len(gains)):
+        if gains[column] < least - node.slack:
+            scores[column] = NO_GAIN
+    best = greatest(scores)
+    if best < 0:
+        return -1
+    slack = max(node.slack, TOLERANCE * best) if recipe.ratio_power else node.slack
+    return first_tied(scores, best, slack)

@@ -1,0 +1,98 @@
+"""What every learner does: read the table, keep the splits of `start`, and finish the tree."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from frozentree._apply.refitting import Stem
+from frozentree._engine.arrays import LARGEST_WORD, Recipe
+from frozentree._engine.growing import Grown, grow
+from frozentree._engine.packing import pack, with_costs
+from frozentree._engine.threads import Team
+from frozentree._learn.options import Options, check_options
+from frozentree._model.checks import checked_features, distinct_nodes
+from frozentree._model.errors import OptionError
+from frozentree._model.nodes import Node
+from frozentree._model.tree import Tree, trusted_tree
+from frozentree._model.walking import depth, root_of
+from frozentree._table.columns import Habits
+from frozentree._table.layout import lay_out, stated_kinds
+from frozentree._table.raw import Coded
+from frozentree._table.sheets import Data, read_sheet
+from frozentree._table.training import Table, read_table
+
+
+def table_for(data: Data, y: Any, options: Options, habits: Habits) -> Table:
+    check_options(options)
+    sheet, get = read_sheet(data), options.get
+    layout = lay_out(sheet, y, get("features"), get("target"), get("weights"))
+    kinds = stated_kinds(layout, get("categorical"), get("numeric"), get("ignore"))
+    if (start := get("start")) is not None:
+        # A column that the kept splits test is read as they need it, unless the options say.
+        own = {f.name: f for f in start.features} if isinstance(start, Tree) else {}
+        for feature in checked_features(distinct_nodes(root_of(start)), layout.features):
+            if feature.kind != "unused":
+                kinds.setdefault(feature.name, own.get(feature.name, feature).kind)
+    return with_costs(read_table(layout, sheet.height, kinds, habits), get("costs"))
+
+
+def limited(recipe: Recipe, options: Options) -> Recipe:
+    max_depth, min_leaf = options.get("max_depth"), options.get("min_leaf")
+    return recipe._replace(
+        max_depth=LARGEST_WORD if max_depth is None else min(int(max_depth), LARGEST_WORD),
+        min_leaf=recipe.min_leaf if min_leaf is None else float(min_leaf),
+        min_gain=float(options.get("min_gain") or 0),
+    )
+
+
+@contextmanager
+def progress_bar(options: Options, total: int, unit: str) -> Iterator[Callable[[int], Any] | None]:
+    if not options.get("progress"):
+        yield None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=total, unit=unit) as bar:
+        yield bar.update
+        bar.update(total - bar.n)
+
+
+class Job:
+    """A packed table, and the roots from which to grow: one, or each leaf of `start`."""
+
+    def __init__(self, table: Table, style: int, options: Options, team: Team) -> None:
+        self.options, self.team = options, team
+        self.packed = pack(table, style, team)
+        self.roots = np.array([[0, len(table.y), 0]], dtype=np.int64)
+        self.stem, leaves = None, 1
+        if (start := options.get("start")) is not None:
+            self.stem = self._stem(root_of(start))
+            self.roots, leaves = self.stem.roots, self.stem.leaves
+        most = options.get("max_leaves")
+        if most is not None and leaves > most:
+            raise OptionError(f"start has {leaves} leaves on this table, over max_leaves={most}.")
+        self.spare_leaves = None if most is None else int(most) - leaves
+
+    def _stem(self, start: Node) -> Stem:
+        table, most = self.packed.table, self.options.get("max_depth")
+        if most is not None and depth(start) > most:
+            raise OptionError(f"start has depth {depth(start)}, over max_depth={most}.")
+        features = checked_features(distinct_nodes(start), table.features)
+        columns = {
+            column.feature.name: (
+                Coded(list(column.levels), column.values) if column.levels else column.values
+            )
+            for column in table.columns
+        }
+        return Stem(trusted_tree(start, features, table.target), columns, self.packed)
+
+    def grow(self, recipe: Recipe) -> Grown:
+        with progress_bar(self.options, len(self.packed.table.y), "row") as report:
+            return grow(self.packed, recipe, self.team, self.roots, self.spare_leaves, report)
+
+    def tree(self, roots: list[Node]) -> Tree:
+        table = self.packed.table
+        root = self.stem.grafted(roots) if self.stem else roots[0]
+        return trusted_tree(root, table.features, table.target)

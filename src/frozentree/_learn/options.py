@@ -1,0 +1,80 @@
+"""The options that all learners share, declared and checked once."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
+
+from frozentree._model.cells import listed, shown
+from frozentree._model.errors import OptionError, WrongTypeError
+from frozentree._model.nodes import Node
+from frozentree._model.tree import Tree
+
+T = TypeVar("T")
+
+Criterion: TypeAlias = Literal["entropy", "gini", "gain_ratio"]
+Splits: TypeAlias = Literal["multiway", "one_vs_rest", "subsets"]
+
+
+class Options(TypedDict, total=False):
+    """The keyword options of every learner. `None` is the same as leaving one out."""
+
+    features: str | Iterable[str] | None
+    """Names for unnamed columns."""
+    target: str | int | None
+    """The name or position of the column to predict; by default the last."""
+    categorical: str | Iterable[str] | bool | None
+    """Columns to read as categories, or `True` for all features."""
+    numeric: str | Iterable[str] | None
+    """Columns to read as numbers or dates."""
+    ignore: str | Iterable[str] | None
+    """Columns never to split on."""
+    weights: str | Iterable[float] | None
+    """A repeat count for each row, or the name of the column that holds them."""
+    costs: Mapping[Any, float] | None
+    """The cost of missing each label, where it is not 1."""
+    max_depth: int | None
+    """The root is at depth 0."""
+    max_leaves: int | None
+    """The best splits are made first."""
+    min_leaf: float | None
+    """The least weight of each child of a split."""
+    min_gain: float | None
+    """The least gain of a split, at its own node."""
+    start: Node | Tree | None
+    """Splits to keep. The leaves are grown further."""
+    threads: int | None
+    """By default, one for each core. The tree does not depend on it."""
+    progress: bool | None
+    """Show a bar."""
+
+
+def check_options(options: Options) -> None:
+    if unknown := [name for name in options if name not in Options.__annotations__]:
+        raise WrongTypeError(
+            f"There is no option {listed(unknown)} here. "
+            f"The options of every learner are {', '.join(Options.__annotations__)}."
+        )
+    for name, least in ("max_depth", 0), ("max_leaves", 1), ("threads", 1):
+        check_number(name, options.get(name), least, whole=True)
+    for name in "min_leaf", "min_gain":
+        check_number(name, options.get(name), 0)
+    if not isinstance(start := options.get("start"), Node | Tree | None):
+        raise WrongTypeError(f"start is a node or a tree; got {shown(start)}.")
+
+
+def check_number(name: str, value: Any, least: float, *, whole: bool = False) -> None:
+    """`None` passes: it is no limit."""
+    if value is None:
+        return
+    rule = f"{name} is a {'whole' if whole else 'finite'} number of at least {least}"
+    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
+        raise WrongTypeError(f"{rule}; got {shown(value)}.")
+    if not least <= value < math.inf:
+        raise OptionError(f"{rule}; got {shown(value)}.")
+
+
+def chosen(name: str, value: str, choices: Mapping[str, T]) -> T:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} is one of {listed(choices)}; got {shown(value)}.")
+    return choices[value]

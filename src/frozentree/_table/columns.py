@@ -1,0 +1,148 @@
+"""A raw column to a typed one, by the rules: a feature, a target or the weights."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from frozentree._model.cells import EXACT_INTEGERS, Cell, Holds, in_order, parse_date, tidy
+from frozentree._model.columns import Feature, Kind
+from frozentree._model.errors import DataError
+from frozentree._model.reading import read_as
+from frozentree._table import rules
+from frozentree._table.raw import Array, Coded, Raw, as_coded, occurring
+from frozentree._table.rules import Fault
+
+LARGEST = 1e100
+"""The limit on a weight or a regression target, so that sums of squares stay finite."""
+
+
+class Column(NamedTuple):
+    """A feature's values: numbers with NaN for missing, or else positions in `levels`."""
+
+    feature: Feature
+    values: Array
+    levels: Sequence[Cell] = ()
+    """In order, with `None` always last."""
+    ranked: bool = False
+    """The categories are in their declared order, and split in it."""
+
+
+class Habits(NamedTuple):
+    """Where learners differ in how they read a column."""
+
+    regression: bool = False
+    few_numbers_are_categories: bool = False
+    keep_declared_order: bool = False
+
+
+def feature_column(name: str, raw: Raw, kind: Kind | None, habits: Habits) -> Column:
+    """`kind` is what the user said that the column is, if anything."""
+    if not isinstance(raw, Coded):
+        if raw[0] != raw[0] and np.isnan(raw).all():
+            return Column(Feature(name, "unused"), raw)
+        if kind is None and habits.few_numbers_are_categories:
+            kind = "categorical" if rules.are_few_whole_numbers(raw) else None
+        if kind != "categorical":
+            return Column(Feature(name, "numeric", holds="number"), raw)
+        raw = as_coded(raw)
+    if raw.declared and kind is None:
+        kind = "categorical"
+    ranked = raw.ordered and kind == "categorical" and habits.keep_declared_order
+    cells = raw.cells if ranked else occurring(raw)
+    if not (present := [cell for cell in cells if cell is not None]):
+        return Column(Feature(name, "unused"), raw.codes)
+    holds = _feature_type(present, kind)
+    cells = _read_all(holds, cells)
+    if holds == "datetime" and rules.are_days(cells):
+        holds, cells = "date", _read_all("date", cells)
+    if kind == "categorical" or holds in ("text", "bool"):
+        cells = _one_number_type(cells) if holds == "number" else cells
+        feature = Feature(name, "categorical", holds=holds)
+        return Column(feature, *_by_level(cells, raw.codes, ranked), ranked)
+    if holds == "number" and not any(type(c) is int and abs(c) > EXACT_INTEGERS for c in cells):
+        return feature_column(name, np.array(cells, dtype=np.float64)[raw.codes], kind, habits)
+    return Column(Feature(name, "numeric", holds=holds), *_by_level(cells, raw.codes))
+
+
+def _feature_type(cells: list[Cell], kind: Kind | None) -> Holds:
+    holds = rules.common_type(cells)
+    if holds == "bool" and kind == "numeric":
+        raise Fault("holds bools, which are categories", "Take it out of numeric=")
+    if holds != "text":
+        return holds
+    texts = list(dict.fromkeys(str(tidy(cell)) for cell in cells))
+    if kind == "numeric":
+        return "datetime" if any(map(parse_date, texts)) else "number"
+    if kind is None:
+        if (spelled := rules.spelled_type(texts)) != "text":
+            return spelled
+        rules.refuse_spoilt_numbers(texts)
+    rules.refuse_twins(texts)
+    return "text"
+
+
+def _read_all(holds: Holds, cells: list[Cell]) -> list[Cell]:
+    read: list[Cell] = []
+    try:
+        read.extend(read_as(holds, cell) for cell in cells)
+    except DataError:
+        wanted = "a number" if holds == "number" else "an ISO date"
+        raise Fault(f"has a cell that is not {wanted}", "Clean it", cells[len(read)]) from None
+    return read
+
+
+def _one_number_type(cells: list[Any]) -> list[Cell]:
+    whole = [tidy(cell) for cell in cells]
+    if not any(isinstance(cell, float) for cell in whole):
+        return whole
+    return [c if c is None or abs(c) > EXACT_INTEGERS else float(c) for c in cells]
+
+
+def _by_level(cells: list[Cell], codes: Array, ranked: bool = False) -> tuple[Array, list[Cell]]:
+    """Each row's position among the distinct cells, and those cells."""
+    present = [cell for cell in dict.fromkeys(cells) if cell is not None]
+    levels = [*(present if ranked else in_order(present)), None]
+    position = {level: at for at, level in enumerate(levels)}
+    return np.array([position[cell] for cell in cells], dtype=np.int32).take(codes), levels
+
+
+def class_labels(raw: Raw, named_categorical: bool) -> tuple[Array, list[Cell]]:
+    """Each row's position among the sorted classes, and the classes."""
+    column = as_coded(raw)
+    cells = occurring(column)
+    if present := [cell for cell in cells if cell is not None]:
+        holds = rules.common_type(present)
+        cells = _read_all(holds, cells)
+        if holds == "number" and len(set(map(type, present))) > 1:
+            cells = _one_number_type(cells)
+    labels, levels = _by_level(cells, column.codes)
+    classes = levels[:-1]
+    if labels.max() == len(classes):
+        raise Fault("has a missing label", "Drop such rows, or fill them in", None)
+    rules.refuse_twins(label for label in classes if isinstance(label, str))
+    if not named_categorical:
+        rules.refuse_measurements(classes)
+    return labels, classes
+
+
+def amounts(raw: Raw, what: str, least: float = -LARGEST) -> Array:
+    """A regression target, or weights, as floats."""
+    if isinstance(raw, Coded):
+        cells = occurring(raw)
+        numbers: list[Any] = _read_all("number", [int(c) if type(c) is bool else c for c in cells])
+        capped = [n if n is None else max(-np.inf, min(n, 2 * LARGEST)) for n in numbers]
+        values = np.array(capped, dtype=np.float64)[raw.codes]
+    else:
+        values = raw.astype(np.float64) + 0.0
+    if len(bad := np.flatnonzero(~((values >= least) & (values <= LARGEST)))):
+        column = as_coded(raw)
+        cell = column.cells[column.codes[bad[0]]]
+        if np.isnan(values[bad[0]]):
+            raise Fault(f"has a missing {what}", "Drop such rows, or fill them in", cell)
+        raise Fault(
+            f"has a {what} that is {'negative, ' * (least == 0)}not finite or too large",
+            f"Each must be from {least:g} to {LARGEST:g}",
+            cell,
+        )
+    return values

@@ -1,0 +1,132 @@
+"""Which of a sheet's columns are the features, the target and the weights, and their names."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from frozentree._model.cells import listed, shown
+from frozentree._model.columns import Kind
+from frozentree._model.errors import DataError, OptionError, WrongTypeError
+from frozentree._table import rules
+from frozentree._table.sheets import DELIMITER_HINT, Sheet
+
+
+class Layout(NamedTuple):
+    """A sheet's columns by their part, still unread."""
+
+    features: dict[str, Any]
+    target_name: str
+    target: Any
+    weights: Any
+
+
+def lay_out(sheet: Sheet, y: Any, features: Any, target: Any, weights: Any) -> Layout:
+    if not sheet.height:
+        raise DataError("The table has no rows.")
+    if isinstance(y, str):
+        raise OptionError(f"y is the labels themselves. To name a column, use target={y!r}.")
+    names = _names(sheet, y is not None, features, target)
+    columns = dict(zip(names, sheet.columns, strict=True))
+    if isinstance(weights, str):
+        weights = columns.pop(_known("weights", weights, names))
+    if y is None:
+        name = _target_name(sheet, target, names, list(columns))
+        y = columns.pop(name)
+    elif target is not None and (not isinstance(target, str) or target in columns):
+        raise OptionError("With y, target= only names the labels; it cannot pick a column too.")
+    else:
+        own = getattr(y, "name", None)
+        if isinstance(own, str) and own in columns:
+            raise DataError(f"The labels, {own!r}, are also among the features. Drop that column.")
+        name = target or (own if isinstance(own, str) and own else "y")
+    if not columns:
+        raise DataError(f"The table has no feature columns, only {shown(name)}. {DELIMITER_HINT}")
+    return Layout(columns, name, y, weights)
+
+
+def _names(sheet: Sheet, labels_apart: bool, features: Any, target: Any) -> list[str]:
+    """A name for every column of the sheet."""
+    if sheet.names is not None:
+        if features is not None:
+            raise OptionError(
+                "features= names unnamed columns, but these have names. "
+                "To leave some out, use ignore=."
+            )
+        return sheet.names
+    width = len(sheet.columns)
+    wanted = max(width - (not labels_apart), 0)
+    names = [f"x{at}" for at in range(wanted)] if features is None else as_names(features)
+    if len(names) not in (wanted, width):
+        raise OptionError(f"features= has {len(names)} names, but there are {wanted} features.")
+    first = list(sheet.first_row)
+    if rules.is_header(first, sheet.columns) if features is None else _repeats(first, names):
+        raise DataError(
+            f"The first row looks like a header: {listed(first)}. Pass the rows after it, and "
+            "the header as features=. If it is data, giving features= says so."
+        )
+    if len(names) < width:
+        at = _position(target, width) if isinstance(target, Integral) else wanted
+        if isinstance(target, str) and features is not None and target in names:
+            raise OptionError(f"target={target!r} is in features=, so name every column there.")
+        names.insert(at, target if isinstance(target, str) else "y_" if "y" in names else "y")
+    if len(set(names)) < len(names):
+        raise OptionError(f"Each column needs a name of its own; got {listed(names)}.")
+    return names
+
+
+def _repeats(first_row: list[Any], names: list[str]) -> bool:
+    return set(names) <= {cell for cell in first_row if isinstance(cell, str)} and bool(names)
+
+
+def _target_name(sheet: Sheet, target: Any, names: list[str], free: list[str]) -> str:
+    if isinstance(target, Integral):
+        return _known("target", names[_position(target, len(names))], free)
+    if target is not None:
+        return _known("target", target, free)
+    if sheet.keyed:
+        raise OptionError(f"Rows that are mappings need target=, one of {listed(free)}.")
+    if not free:
+        raise DataError("The table has no columns.")
+    return free[-1]
+
+
+def _position(target: Any, width: int) -> int:
+    if isinstance(target, bool) or not -width <= target < width:
+        raise OptionError(f"target={target} is no position among {width} columns.")
+    return int(target) % width
+
+
+def _known(option: str, name: object, names: Sequence[str]) -> str:
+    if name not in names:
+        raise OptionError(
+            f"{option}= names {shown(name)}, but the columns are {listed(names, most=30)}."
+            + f" {DELIMITER_HINT}" * (len(names) == 1)
+        )
+    return str(name)
+
+
+def as_names(given: Any) -> list[str]:
+    """A lone string is one name."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise WrongTypeError(f"Expected a column's name, or several; got {shown(given)}.")
+    return [str(name) for name in names]
+
+
+def stated_kinds(layout: Layout, categorical: Any, numeric: Any, ignore: Any) -> dict[str, Kind]:
+    """What the options say that columns are. The target may be named as categorical."""
+    kinds: dict[str, Kind] = {}
+    options: list[tuple[str, Kind, Any, list[str]]] = [
+        ("ignore", "unused", ignore, []),
+        ("numeric", "numeric", numeric, []),
+        ("categorical", "categorical", categorical, [layout.target_name]),
+    ]
+    for option, kind, given, also in options:
+        if given is None or (kind == "categorical" and isinstance(given, bool)):
+            continue
+        for name in as_names(given):
+            if name not in layout.features:
+                _known(option, name, [*layout.features, *also])
+            if kinds.setdefault(name, kind) != kind:
+                raise OptionError(f"{name!r} is in two of categorical=, numeric= and ignore=.")
+    return dict.fromkeys(layout.features, "categorical") | kinds if categorical is True else kinds

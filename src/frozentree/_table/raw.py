@@ -1,0 +1,98 @@
+"""A column as it was handed over: plain numbers, or its distinct cells and a code for each row."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from frozentree._model.cells import EXACT_INTEGERS, Cell, to_cell
+
+Array: TypeAlias = NDArray[Any]
+
+
+class Coded(NamedTuple):
+    """Row `i` holds `cells[codes[i]]`. A cell may be listed twice, or be in no row."""
+
+    cells: list[Cell]
+    codes: Array
+    declared: bool = False
+    """The dataframe calls these categories."""
+    ordered: bool = False
+    """They are listed in their declared order."""
+
+
+Raw: TypeAlias = Array | Coded
+"""An array holds numbers that a float can hold exactly, with NaN for missing."""
+
+_INTEGERS = {int, np.int64, np.int32}
+_FLOATS = {float, np.float64, np.float32}
+_NONE = type(None)
+
+
+def from_array(values: Array) -> Raw:
+    if np.ma.isMaskedArray(values):
+        return from_sequence(list(values))
+    kind = values.dtype.kind
+    if kind == "f" or (kind in "iu" and _exact(values)):
+        return values
+    if kind == "b":
+        return Coded([False, True], values.astype(np.intp))
+    if kind == "M":
+        distinct, codes = np.unique(values.astype("datetime64[us]"), return_inverse=True)
+        return coded(distinct.tolist(), codes)
+    return from_sequence(list(values) if kind == "m" else values.tolist())
+
+
+def from_sequence(values: Sequence[Any]) -> Raw:
+    types = set(map(type, values))
+    if types <= _FLOATS | {_NONE}:
+        return np.array(values, dtype=np.float64)
+    if types <= _INTEGERS | _FLOATS | {_NONE}:
+        numbers = np.array(values, dtype=None if types <= _INTEGERS else object)
+        if numbers.dtype.kind == "O" and _exact(numbers[numbers.astype(bool)]):
+            return numbers.astype(np.float64)
+        if numbers.dtype.kind == "i" and _exact(numbers):
+            return numbers
+    if types <= {str, float, _NONE}:
+        return coded(*_factorise(values))
+    # Keyed by type too, since True == 1.
+    keys, codes = _factorise([(type(cell), cell) for cell in map(to_cell, values)])
+    return Coded([cell for _, cell in keys], codes)
+
+
+def _exact(numbers: Array) -> bool:
+    with np.errstate(invalid="ignore"):
+        return not ((numbers > EXACT_INTEGERS) | (numbers < -EXACT_INTEGERS)).any()
+
+
+def _factorise(values: Sequence[Any]) -> tuple[list[Any], Array]:
+    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return list(code_of), np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+
+
+def coded(values: Iterable[Any], codes: Array) -> Coded:
+    """A coded column in which the code -1 means missing."""
+    return Coded([*map(to_cell, values), None], codes)
+
+
+def as_coded(column: Raw) -> Coded:
+    if isinstance(column, Coded):
+        return column
+    distinct, codes = np.unique(column, return_inverse=True)
+    return coded(distinct.tolist(), codes)
+
+
+def take(column: Raw, rows: Array) -> Raw:
+    return column._replace(codes=column.codes[rows]) if isinstance(column, Coded) else column[rows]
+
+
+def occurring(column: Coded) -> list[Cell]:
+    """The column's cells, with `None` in place of those that no row holds."""
+    used = np.zeros(len(column.cells), dtype=bool)
+    used[column.codes] = True
+    return [cell if use else None for cell, use in zip(column.cells, used.tolist(), strict=True)]
+
+
+def height(column: Raw) -> int:
+    return len(column.codes if isinstance(column, Coded) else column)

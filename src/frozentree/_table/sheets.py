@@ -1,0 +1,145 @@
+"""Any container of rows, as columns that are read only when they are asked for."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from frozentree._model.cells import listed, shown
+from frozentree._model.errors import DataError, WrongTypeError
+from frozentree._model.reading import cells_in, column_names, names_in
+from frozentree._table.raw import Array, Raw, from_array, from_sequence
+
+Data: TypeAlias = Any
+"""Rows (sequences, or mappings by name), a NumPy array or a dataframe."""
+
+DELIMITER_HINT = "If it came from a file, check the delimiter that the file was read with."
+
+
+class Sheet(NamedTuple):
+    """A table's columns, each still in the form that it came in."""
+
+    names: list[str] | None
+    columns: Sequence[Any]
+    height: int
+    first_row: Sequence[Any] = ()
+    """Of unnamed rows, among which a header may have been left."""
+    keyed: bool = False
+    """The rows are mappings, so no column is the last."""
+    matrix: Array | None = None
+    """The whole table, if it is one array."""
+
+
+def read_sheet(data: Data) -> Sheet:
+    sheet = _sheet(data)
+    if repeated := [name for name, times in Counter(sheet.names).items() if times > 1]:
+        raise DataError(f"More than one column is named {listed(repeated)}. Rename or drop one.")
+    return sheet
+
+
+def _sheet(data: Data) -> Sheet:
+    if isinstance(data, np.ndarray):
+        return _from_array(data)
+    if isinstance(data, str | bytes | os.PathLike):
+        raise WrongTypeError(
+            f"Expected a table; got {shown(data)}. Read a file with csv, pandas or Polars first."
+        )
+    if isinstance(data, Mapping):
+        raise WrongTypeError(
+            "Expected rows; got one mapping. Put a lone row in a list, "
+            "or make a dataframe of a mapping of columns."
+        )
+    if not isinstance(data, list | tuple):
+        from frozentree._table.frames import frame_columns  # narwhals is slow to import.
+
+        if frame := frame_columns(data):
+            return Sheet(column_names(frame[0]), *frame[1:])
+    if hasattr(data, "toarray"):
+        raise WrongTypeError("Sparse matrices are not supported. Convert it with .toarray().")
+    if not isinstance(data, Iterable):
+        raise WrongTypeError(f"Expected rows, an array or a dataframe; got {shown(data)}.")
+    return _from_rows(list(data))
+
+
+def _from_array(array: Array) -> Sheet:
+    if array.dtype.names:
+        return Sheet(list(array.dtype.names), [array[n] for n in array.dtype.names], len(array))
+    if array.ndim != 2:
+        raise DataError(
+            f"A table has rows and columns, but this array's shape is {array.shape}. "
+            "Use .reshape(-1, 1) for one column, or .reshape(1, -1) for one row."
+        )
+    if np.ma.isMaskedArray(array):
+        return Sheet(None, list(array.T), len(array))
+    array = np.asarray(array)
+    return Sheet(None, list(array.T), len(array), array[0] if len(array) else (), matrix=array)
+
+
+def _from_rows(rows: list[Any]) -> Sheet:
+    types = set(map(type, rows))
+    for kind in types:
+        if issubclass(kind, str | bytes | Set) or not hasattr(kind, "__len__"):
+            at = list(map(type, rows)).index(kind)
+            raise WrongTypeError(
+                f"A row is a sequence of cells or a mapping, but row {at} is {shown(rows[at])}."
+            )
+    if not rows:
+        return Sheet(None, [], 0)
+    if any(issubclass(kind, Mapping) for kind in types):
+        return _from_mappings(rows)
+    widths = set(map(len, rows))
+    if len(widths - {0}) > 1:
+        _refuse_ragged(rows)
+    if 0 in widths and len(widths) > 1:  # What the csv module makes of a blank line.
+        rows = [row for row in rows if len(row)]
+    names = names_in(rows[0])
+    columns = list(zip(*rows, strict=True))
+    return Sheet(names, columns, len(rows), () if names else tuple(cells_in(rows[0])))
+
+
+def _refuse_ragged(rows: list[Any]) -> None:
+    [(usual, _)] = Counter(len(row) for row in rows if len(row)).most_common(1)
+    at = next(at for at, row in enumerate(rows) if len(row) not in (0, usual))
+    raise DataError(
+        f"The rows are ragged: most have {usual} cells, but row {at} (counting from 0) has "
+        f"{len(rows[at])}: {shown(rows[at])}. {DELIMITER_HINT}"
+    )
+
+
+def _from_mappings(rows: list[Any]) -> Sheet:
+    keys = next(row for row in rows if isinstance(row, Mapping)).keys()
+    for at, row in enumerate(rows):
+        if not isinstance(row, Mapping):
+            raise WrongTypeError(f"Some rows are mappings, but row {at} is {shown(row)}.")
+        if None in row:  # Where csv.DictReader puts the cells that have no heading.
+            raise DataError(f"Row {at} has more cells than there are names. {DELIMITER_HINT}")
+        if row.keys() != keys:
+            raise DataError(
+                f"The rows are ragged: row {at} (counting from 0) and the first differ in having "
+                f"{listed(sorted(row.keys() ^ keys, key=str))}. Use None for a missing value."
+            )
+    columns = [list(map(itemgetter(key), rows)) for key in keys]
+    return Sheet(column_names(keys), columns, len(rows), keyed=True)
+
+
+def read_column(values: Any, name: str) -> Raw:
+    """One column of a sheet, or the labels or weights that were given apart."""
+    try:
+        if isinstance(values, list | tuple):
+            return from_sequence(values)
+        if len(shape := getattr(values, "shape", (0,))) == 2 and shape[1] == 1:
+            return read_column(read_sheet(values).columns[0], name)
+        if len(shape) != 1 or isinstance(values, str | bytes | Set | Mapping):
+            raise WrongTypeError(f"expected one value for each row; got {shown(values)}.")
+        if isinstance(values, np.ndarray):
+            return from_array(values)
+        if not isinstance(values, Iterable):
+            raise WrongTypeError(f"expected one value for each row; got {shown(values)}.")
+        from frozentree._table.frames import from_series
+
+        return from_series(values)
+    except WrongTypeError as error:
+        raise WrongTypeError(f"In {name!r}, {error}") from None

@@ -1,0 +1,162 @@
+"""A table to learn from: every column typed, or one message with all that is wrong."""
+
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from frozentree._model.cells import Cell, listed, shown, tidy
+from frozentree._model.columns import Feature, Kind, Target
+from frozentree._model.errors import DataError, FrozenTreeWarning
+from frozentree._table import rules
+from frozentree._table.columns import Column, Habits, amounts, class_labels, feature_column
+from frozentree._table.layout import Layout
+from frozentree._table.raw import Array, Coded, Raw, as_coded, height, take
+from frozentree._table.rules import Fault
+from frozentree._table.sheets import read_column
+
+T = TypeVar("T")
+
+
+class Table(NamedTuple):
+    """The rows that have any weight."""
+
+    features: tuple[Feature, ...]
+    columns: list[Column]
+    """The features that are not unused."""
+    target: Target
+    y: Array
+    """Each row's position in `target.classes`, or its number."""
+    weights: Array | None
+    """`None` if all are 1."""
+
+
+class Reader:
+    """Reads columns, without the rows of weight 0, and gathers their faults."""
+
+    def __init__(self, rows: int, weights: Any) -> None:
+        self.rows = rows
+        self.faults: list[str] = []
+        self.kept: Array | None = None
+        self.weights: Array | None = None
+        if weights is not None:
+            given = self.read("weights", weights, lambda raw: amounts(raw, "weight", least=0))
+            self.finish()
+            assert given is not None
+            if not given.any():
+                raise DataError("Every weight is zero, so the table has no rows.")
+            self.kept = None if given.all() else np.flatnonzero(given)
+            given = given[given > 0]
+            self.weights = None if (given == 1).all() else given
+
+    def read(self, name: str, values: Any, typed: Callable[[Raw], T]) -> T | None:
+        raw = read_column(values, name)
+        if height(raw) != self.rows:
+            raise DataError(f"{name!r} has {height(raw)} values for {self.rows} rows.")
+        raw = self.of_kept(raw)
+        try:
+            return typed(raw)
+        except Fault as fault:
+            place = "".join(self._place(as_coded(raw), cell) for cell in fault.cell)
+            self.faults.append(f"{name!r} {fault.problem}{place}. {fault.fix}.")
+            return None
+
+    def of_kept(self, raw: Raw) -> Raw:
+        return raw if self.kept is None else take(raw, self.kept)
+
+    def _place(self, column: Coded, cell: Cell) -> str:
+        matches = np.array([cell in (other, other and str(tidy(other))) for other in column.cells])
+        at = int(matches[column.codes].argmax())
+        row = at if self.kept is None else self.kept[at]
+        return f": row {row} (counting from 0) is {'empty' if cell is None else shown(cell)}"
+
+    def finish(self) -> None:
+        if len(self.faults) > 1:
+            raise DataError(
+                "\n- ".join([f"{len(self.faults)} columns are at fault:", *self.faults])
+            )
+        if self.faults:
+            raise DataError(self.faults[0])
+
+
+def read_table(layout: Layout, rows: int, kinds: Mapping[str, Kind], habits: Habits) -> Table:
+    reader = Reader(rows, layout.weights)
+    several = sum(kinds.get(name) != "unused" for name in layout.features) > 1
+
+    def typed(name: str, raw: Raw) -> Column:
+        column = feature_column(name, raw, kinds.get(name), habits)
+        if name not in kinds and not (isinstance(raw, Coded) and raw.declared):
+            _check_identifier(column, several)
+        return column
+
+    read = {
+        name: reader.read(name, values, lambda raw: typed(name, raw))  # noqa: B023
+        for name, values in layout.features.items()
+        if kinds.get(name) != "unused"
+    }
+    name = layout.target_name
+    labels = reader.read(
+        name,
+        layout.target,
+        lambda raw: (
+            (amounts(raw, "target"), []) if habits.regression else class_labels(raw, name in kinds)
+        ),
+    )
+    reader.finish()
+    assert labels is not None
+    if not read:
+        raise DataError("The table has no feature columns: all are ignored.")
+    columns = {name: column for name, column in read.items() if column}
+    features = tuple(
+        columns[name].feature if name in columns else Feature(name, "unused")
+        for name in layout.features
+    )
+    used = [column for column in columns.values() if column.feature.kind != "unused"]
+    table = Table(features, used, Target(name, labels[1]), labels[0], reader.weights)
+    if not kinds.keys() & {column.feature.name for column in used}:
+        _refuse_data_as_names(table)
+    return table
+
+
+def _check_identifier(column: Column, beside_others: bool) -> None:
+    name = column.feature.name
+    fix = f"Pass ignore={name!r}, or name it in categorical= or numeric= to use it"
+    if column.feature.holds == "text" and len(column.levels) >= 10:
+        filled = np.count_nonzero(column.values != len(column.levels) - 1)
+        if rules.is_identifier(len(column.levels) - 1, int(filled)):
+            problem = "looks like an identifier: its text differs in nearly every row"
+            if filled > 50:
+                raise Fault(problem, fix)
+            _warn(f"{name!r} {problem}. {fix}.")
+    elif beside_others and column.feature.holds == "number":
+        values = column.values
+        if column.levels and len(column.levels) - 1 == len(values) <= rules.FEW:
+            values = np.array(column.levels[:-1], dtype=object)
+        elif column.levels:
+            return
+        if rules.are_row_numbers(values):
+            _warn(f"{name!r} looks like row numbers, which say nothing of new rows. {fix}.")
+
+
+def _warn(message: str) -> None:
+    """Warn at the line that called the library."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("frozentree._"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FrozenTreeWarning, stacklevel=level)
+
+
+def _refuse_data_as_names(table: Table) -> None:
+    """A file without a header loses its first row to the names; joined files repeat theirs."""
+    texts = {c.feature.name: c.levels for c in table.columns if c.feature.holds == "text"}
+    # pandas makes repeated names unique with a suffix.
+    among = [name for name, levels in texts.items() if {name, name.rsplit(".")[0]} & {*levels}]
+    if among and len(among) == len(texts) and table.target.name in table.target.classes:
+        raise DataError(
+            f"The column names ({listed([*among, table.target.name])}) are also values in their "
+            "columns. Either the table has no header and its first row was taken for one (in "
+            "pandas, pass header=None), or a header is among the rows. If neither, name one of "
+            "the columns in categorical=."
+        )
