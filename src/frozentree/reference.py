@@ -52,6 +52,11 @@ class Recipe(NamedTuple):
     min_leaf: float = 0
     min_gain: float = 0
 
+    @property
+    def regression(self) -> bool:
+        """Whether the targets are measured, and not labels."""
+        return self.criterion == "squared_error"
+
 
 class Candidate(NamedTuple):
     """A way to split a node. With no condition, it has a part for each category."""
@@ -305,9 +310,9 @@ def describe(examples: Examples, name: str, options: Options, codes: int = 0) ->
 def learn(rows: Rows, criterion: Criterion, splits: Splits, options: Options, codes: int) -> Tree:
     """What the three learners share."""
     limits: dict[str, Any] = {k: v for k, v in options.items() if k in Recipe._fields}
-    recipe, regression = Recipe(criterion, splits, **limits), criterion == "squared_error"
+    recipe = Recipe(criterion, splits, **limits)
     names = options.get("features") or [f"x{i}" for i in range(len(rows[0]) - 1)]
-    examples = read(rows, names, options.get("weights"), regression)
+    examples = read(rows, names, options.get("weights"), recipe.regression)
     features = [describe(examples, name, options, codes) for name in names]
 
     def greedy(part: Examples, place: Place) -> Candidate | None:
@@ -317,8 +322,8 @@ def learn(rows: Rows, criterion: Criterion, splits: Splits, options: Options, co
     if recipe.max_leaves:
         slack = TIE * weight(examples) * impurity(examples, criterion)
         choose = best_first(examples, greedy, recipe.max_leaves - 1, slack)
-    target = Target("y", () if regression else counts(examples))
-    return Tree(grow(examples, choose, regression), features, target)
+    target = Target("y", () if recipe.regression else counts(examples))
+    return Tree(grow(examples, choose, recipe.regression), features, target)
 
 
 def id3(

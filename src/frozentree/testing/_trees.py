@@ -24,6 +24,7 @@ from frozentree.testing._cells import CELLS, TEXT, WEIGHTS, Cells
 
 StatsKind: TypeAlias = Literal["none", "consistent", "arbitrary"]
 
+_COMMON: Sequence[tuple[Kind, Holds]] = (("numeric", "number"), ("categorical", "text"))
 _TARGETS = st.integers(-3, 3) | st.floats(-1e12, 1e12)
 
 
@@ -62,12 +63,19 @@ def trees(
     if not (draw(st.booleans()) if regression is None else regression):
         labels = cells[draw(st.sampled_from(sorted(cells, key=lambda holds: holds != "text")))]
         classes = draw(st.lists(labels, min_size=1, max_size=4, unique=True))
-    tested = [(feature, values) for feature, values in columns if values]
-    plan = _Plan(tested, classes, stats or draw(st.sampled_from(get_args(StatsKind))), defaults)
+    plan = _Plan(columns, classes, stats or draw(st.sampled_from(get_args(StatsKind))), defaults)
     root, _ = _node(draw, plan, max_depth, above=frozenset())
     costly = classes[:1] if plan.stats == "arbitrary" and draw(st.booleans()) else []
     target = Target(target_name, classes, costs={label: draw(WEIGHTS) for label in costly})
     return Tree(root, [feature for feature, _ in columns], target)
+
+
+def tree_over(
+    draw: st.DrawFn, columns: Sequence[tuple[Feature, Sequence[Any]]], labels: Sequence[Cell]
+) -> Tree:
+    """A small tree that tests these features against these values, and answers for any row."""
+    root, _ = _node(draw, _Plan(columns, labels, "none", True), 3, above=frozenset())
+    return Tree(root, [feature for feature, _ in columns], Target("y", labels))
 
 
 @st.composite
@@ -76,7 +84,7 @@ def _columns(draw: st.DrawFn, name: str, cells: Cells) -> tuple[Feature, list[An
     ordered = [holds for holds in cells if holds not in ("text", "bool")]
     choices: list[tuple[Kind, Holds | None]] = [("numeric", holds) for holds in ordered]
     choices += [("categorical", holds) for holds in cells]
-    common = [c for c in choices if c in (("numeric", "number"), ("categorical", "text"))]
+    common = [choice for choice in choices if choice in _COMMON]
     choices = [*common, *common, *choices, ("unused", None)]
     kind, holds = draw(st.sampled_from(choices))
     values = draw(st.lists(cells[holds], min_size=1, max_size=5, unique=True)) if holds else []
@@ -89,10 +97,11 @@ def _node(
     """A node, and the imagined rows from which its stats come."""
     # Splits grow rarer with depth, which keeps trees small without making most of them a leaf.
     stop = draw(st.integers(0, depth)) == 0 if above else draw(st.integers(0, 15)) == 7
-    if stop or not depth or not plan.columns:
+    testable = [(feature, values) for feature, values in plan.columns if values]
+    if stop or not depth or not testable:
         examples = _examples(draw, plan)
         return _leaf(draw, plan, examples), examples
-    feature, values = draw(st.sampled_from(plan.columns))
+    feature, values = draw(st.sampled_from(testable))
     groups = st.lists(st.sampled_from([*values, None]), min_size=1, max_size=4, unique=True)
     tests: list[st.SearchStrategy[Condition | list[Cell]]] = [
         st.builds(Equals, st.sampled_from([*values, None])),

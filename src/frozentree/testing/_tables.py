@@ -1,0 +1,206 @@
+"""Strategies for training tables. Every cell is read as it is written, so none is ever refused."""
+
+import math
+from collections.abc import Collection, Sequence
+from datetime import date, datetime
+from itertools import accumulate, chain, product, repeat
+from operator import getitem
+from random import Random
+from string import ascii_lowercase, ascii_uppercase
+from typing import Any, final
+
+import attrs
+from hypothesis import strategies as st
+
+from frozentree import reference
+from frozentree._model.cells import Cell, in_order, listed
+from frozentree._model.errors import OptionError
+from frozentree._model.routing import predict
+from frozentree._model.tree import Tree
+from frozentree.testing._cells import ANY_FLOAT, CELLS, FLOATS, INTEGERS, WEIGHTS, WORDS
+from frozentree.testing._trees import tree_over
+
+_TYPES = (int, float, str, bool, date, datetime)
+_DRAWN_ONE_BY_ONE = 60
+"""Hypothesis has room for only so many choices, so more rows or values than this come by seed."""
+
+
+def _rows(rows: reference.Rows) -> tuple[tuple[Any, ...], ...]:
+    return tuple(map(tuple, rows))
+
+
+def _weights(weights: Sequence[float] | None) -> tuple[float, ...] | None:
+    return None if weights is None else tuple(weights)
+
+
+@final
+@attrs.frozen
+class Table:
+    """Rows with the target last, a weight for each or `None`, and the tree that labelled them.
+
+    >>> print(Table([(1.5, "A"), (None, "B")], weights=[2, 1]))
+    rows = [
+        (1.5, 'A'),
+        (None, 'B'),
+    ]
+    weights = [2, 1]
+    """
+
+    rows: tuple[tuple[Any, ...], ...] = attrs.field(converter=_rows)
+    weights: tuple[float, ...] | None = attrs.field(default=None, converter=_weights)
+    hidden: Tree | None = None
+
+    def __str__(self) -> str:
+        weights = [] if self.weights is None else [f"weights = {list(self.weights)}"]
+        return "\n".join(["rows = [", *(f"    {row}," for row in self.rows), "]", *weights])
+
+
+@st.composite
+def tables(
+    draw: st.DrawFn,
+    *,
+    types: Collection[type] = _TYPES,
+    missing: bool = True,
+    awkward: bool = True,
+    weights: bool = False,
+    regression: bool = False,
+    min_rows: int = 1,
+    max_rows: int = 20,
+    max_columns: int = 3,
+    min_values: int = 1,
+    max_values: int = 6,
+    max_classes: int = 3,
+) -> Table:
+    """Tables whose columns draw on a few values each, so that ties and repeated rows are common.
+
+    Each column has one of the `types`, and chooses among `min_values` to `max_values` values, and
+    `None` if `missing`. `awkward` allows neighbouring floats, infinities, integers past 2**53,
+    quotes in text, and targets that are tiny or far from zero. `weights` gives most tables weights:
+    whole, fractional and zero.
+    """
+    if not types or not set(types) <= set(_TYPES):
+        raise OptionError(f"types are some of {listed(_TYPES)}; got {listed(types)}.")
+    # Numbers and text have the most ways to go wrong, so they come up most often.
+    choices = [kind for kind in _TYPES[:3] * 2 + _TYPES if kind in types]
+    kinds = draw(st.lists(st.sampled_from(choices), min_size=1, max_size=max_columns))
+    pools = []
+    for kind in kinds:
+        pool = draw(_values(kind, draw(st.integers(min_values, max_values)), awkward))
+        pools.append([*pool, None] if missing and draw(st.booleans()) else pool)
+    if regression:
+        pools.append(draw(_targets(awkward)))
+    else:
+        # A first row of nothing but text could be taken for a header.
+        labels = [range(max_classes)] if set(kinds) == {str} else _labels(max_classes)
+        classes = draw(st.integers(min(2, max_classes), max_classes))
+        pools.append(list(draw(st.sampled_from(labels)))[:classes])
+    if draw(st.integers(0, 4)) == 2 and min_rows <= len(crossed := _parity(pools)) <= max_rows:
+        return Table(crossed)
+    weighted = weights and draw(st.integers(0, 3)) > 0
+    pools.append(draw(st.lists(WEIGHTS | st.just(0), min_size=2, max_size=4)) if weighted else [1])
+    drawn = draw(_picks(pools, min_rows, max_rows))
+    times = [row[-1] for row in drawn]
+    times[0] = times[0] if any(times) else 1
+    return Table([row[:-1] for row in drawn], times if weighted else None)
+
+
+def _parity(pools: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
+    """Rows like XOR's, in which no split gains anything at first. Chance seldom makes them."""
+    *columns, targets = (pool[:2] for pool in pools)
+    choices = product(*(range(len(column)) for column in columns[:3]))
+    return [
+        (*map(getitem, columns, chain(bits, repeat(0))), targets[sum(bits) % len(targets)])
+        for bits in choices
+    ]
+
+
+def _labels(most: int) -> list[Sequence[Cell]]:
+    letters = [ascii_uppercase[n % 26] * (n // 26 + 1) for n in range(most)]
+    return [letters, range(most), [False, True]]
+
+
+def _values(kind: type, size: int, awkward: bool) -> st.SearchStrategy[list[Any]]:
+    """About `size` different values of one type."""
+
+    def some(cells: st.SearchStrategy[Any]) -> st.SearchStrategy[list[Any]]:
+        drawn = min(size, _DRAWN_ONE_BY_ONE)
+        return st.lists(cells, min_size=drawn, max_size=drawn, unique=True)
+
+    def next_floats(start: float) -> list[float]:
+        steps = accumulate([math.inf] * (size - 1), math.nextafter, initial=start)
+        return [number + 0.0 for number in steps]
+
+    options: list[st.SearchStrategy[list[Any]]]
+    if kind is int:
+        runs = st.sampled_from(INTEGERS).map(lambda start: list(range(start, start + size)))
+        options = [
+            st.just(list(range(size))),
+            runs,
+            some(st.sampled_from(INTEGERS) | st.integers()),
+        ]
+    elif kind is float:
+        tenths = st.just([n / 10 for n in range(1, size + 1)])
+        edges = st.sampled_from(FLOATS)
+        options = [tenths, edges.map(next_floats), some(edges | ANY_FLOAT)]
+    elif kind is str:
+        letters = st.just(list(ascii_lowercase[:size]))
+        options = [letters, st.permutations(WORDS).map(lambda words: list(words[:size]))]
+    elif kind is bool:
+        options = [st.just([False, True][:size])]
+    else:
+        options = [some(CELLS["date" if kind is date else "datetime"])]
+    return st.one_of(options) if awkward else options[0]
+
+
+def _targets(awkward: bool) -> st.SearchStrategy[list[float]]:
+    def spread(offset: float, step: float, counts: list[int]) -> list[float]:
+        return [offset + step * count for count in counts]
+
+    counts = st.lists(st.integers(0, 9), min_size=2, max_size=6, unique=True)
+    if not awkward:
+        return st.builds(spread, st.just(0.0), st.just(1.0), counts)
+    offsets, steps = st.sampled_from([0.0, 3.3, -1e9]), st.sampled_from([1.0, 0.1, 1e-9])
+    anything = st.lists(st.floats(-1e12, 1e12), min_size=2, max_size=6)
+    return st.builds(spread, offsets, steps, counts) | anything
+
+
+@st.composite
+def _picks(
+    draw: st.DrawFn, pools: Sequence[Sequence[Any]], least: int, most: int
+) -> list[tuple[Any, ...]]:
+    """Rows with a value from each pool."""
+    if most <= _DRAWN_ONE_BY_ONE:
+        row = st.tuples(*map(st.sampled_from, pools))
+        # One list is seldom long. Three are, and shrink as freely.
+        lists = [draw(st.lists(row, min_size=size, max_size=most)) for size in (least, 0, 0)]
+        return list(chain(*lists))[:most]
+    size, random = draw(st.integers(least, most)), Random(draw(st.integers(min_value=0)))
+    return [tuple(map(random.choice, pools)) for _ in range(size)]
+
+
+def separable_tables(base: st.SearchStrategy[Table] | None = None) -> st.SearchStrategy[Table]:
+    """The tables of `base`, or of `tables()`, changed so that equal rows have equal targets."""
+
+    def relabel(table: Table) -> Table:
+        targets = {row[:-1]: row[-1] for row in reversed(table.rows)}
+        return Table([(*row[:-1], targets[row[:-1]]) for row in table.rows], table.weights)
+
+    return (tables() if base is None else base).map(relabel)
+
+
+@st.composite
+def hidden_tree_tables(draw: st.DrawFn, base: st.SearchStrategy[Table] | None = None) -> Table:
+    """The tables of `base`, or of `tables()`, labelled by a small tree, kept as `hidden`."""
+    table = draw(tables() if base is None else base)
+    names = [f"x{i}" for i in range(len(table.rows[0]) - 1)]
+    examples = reference.read(table.rows, names, None, regression=False)
+    columns = [
+        (
+            reference.describe(examples, name, {}),
+            [value for value in reference.values(examples, name) if value is not None],
+        )
+        for name in names
+    ]
+    hidden = tree_over(draw, columns, in_order({row[-1] for row in table.rows}))
+    labelled = [(*row[:-1], predict(hidden, row[:-1])) for row in table.rows]
+    return Table(labelled, table.weights, hidden)

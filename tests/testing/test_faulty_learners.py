@@ -1,0 +1,60 @@
+"""The laws pass a right learner, and catch each of the faults that listings usually have."""
+
+import re
+
+import pytest
+
+from frozentree.testing.laws import Recipe, check_learner, check_table
+from frozentree.testing.strategies import Table, tables
+from tests.testing.textbook import learner
+
+CATEGORIES = tables(types=[str], missing=False, awkward=False, min_values=2, max_values=3)
+NUMBERS = tables(types=[float], missing=False)
+WEIGHTED = tables(types=[str, float], missing=False, weights=True)
+MULTIWAY, ONE_VS_REST = Recipe("gini", "multiway"), Recipe("entropy", "one_vs_rest")
+
+
+def following(recipe, fault=None):
+    return learner(fault, criterion=recipe.criterion, splits=recipe.splits)
+
+
+@pytest.mark.parametrize("recipe", [MULTIWAY, ONE_VS_REST])
+def test_a_right_learner_passes_though_its_thresholds_and_ties_are_its_own(recipe):
+    check_learner(following(recipe), recipe, WEIGHTED)
+
+
+@pytest.mark.parametrize(
+    ("fault", "recipe", "drawn", "law", "most_rows"),
+    [
+        ("Gini of a feature", MULTIWAY, CATEGORIES, "2", 4),
+        ("the smallest gain", ONE_VS_REST, CATEGORIES, "2", 4),
+        ("no best feature is -1", MULTIWAY, CATEGORIES, "2", 4),
+        ("a column used once", ONE_VS_REST, CATEGORIES, "1|2", 4),
+        ("float32", ONE_VS_REST, NUMBERS, "1|2", 3),
+        ("< for <=", ONE_VS_REST, NUMBERS, "1|2", 3),
+        ("ignored weights", ONE_VS_REST, WEIGHTED, "1|2|4", 3),
+        ("ties by row order", MULTIWAY, CATEGORIES, "3", 2),
+        ("stopping at zero gain", MULTIWAY, CATEGORIES, "1", 4),
+        ("changing the input", MULTIWAY, CATEGORIES, "10", 2),
+    ],
+)
+def test_a_fault_is_found_and_shown_on_a_small_table(fault, recipe, drawn, law, most_rows):
+    with pytest.raises(AssertionError, match=f"Law ({law}) is broken") as failure:
+        check_learner(following(recipe, fault), recipe, drawn)
+    assert len(re.findall(r"^    \(", str(failure.value), re.M)) <= most_rows
+
+
+def test_a_failure_gives_the_law_the_node_the_better_split_and_the_table():
+    table = Table([("a", "c", 0), ("a", "d", 0), ("b", "d", 1)])
+    with pytest.raises(AssertionError) as failure:
+        check_table(learner("the smallest gain"), table, Recipe("gini", "one_vs_rest"))
+    assert str(failure.value).splitlines() == [
+        "Law 2 is broken: every split is a best one.",
+        "At (), the split 'x1' Equals(value='c') scores 0.111111111111, "
+        "but the split 'x0' Equals(value='b') scores 0.444444444444.",
+        "rows = [",
+        "    ('a', 'c', 0),",
+        "    ('a', 'd', 0),",
+        "    ('b', 'd', 1),",
+        "]",
+    ]
