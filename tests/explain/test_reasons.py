@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -6,6 +8,8 @@ from hypothesis import strategies as st
 
 import frozentree as ft
 from frozentree import AtMost, Equals, Leaf, MultiwaySplit, OneOf, Tree
+from frozentree.datasets import penguins
+from frozentree.testing import laws
 from frozentree.testing.strategies import rows, trees
 from tests.explain.examples import chain, missing_is_a, nested, stump, tennis
 
@@ -20,6 +24,34 @@ def test_an_explanation_agrees_with_predict_and_is_true_of_its_row(tree, data):
         assert why.cells == tuple(cells[clause.feature] for clause in why.clauses)
         assert all(clause.holds(cells[clause.feature]) for clause in why.clauses)
         assert why.reason.isprintable()
+
+
+@pytest.mark.parametrize("learner", [ft.id3, ft.cart])
+def test_explanations_and_rules_agree_with_predict_on_a_grown_tree(learner):
+    tree = learner(penguins()[::2])
+    rules, birds = ft.rules(tree), [bird[:-1] for bird in penguins()]
+    laws.predictions_agree(
+        tree,
+        birds + [("Atlantis", *bird[1:]) for bird in birds],
+        explain=lambda tree, rows: [ft.explain(tree, row).prediction for row in rows],
+        rules=lambda _, rows: [r.prediction for row in rows for r in rules if r.matches(row)],
+    )
+
+
+def test_explaining_and_drawing_need_no_numpy():
+    script = """if True:
+        import pickle, sys
+        sys.modules["numpy"] = None
+        import frozentree as ft
+        tree = pickle.load(sys.stdin.buffer)
+        for show in (ft.to_text, ft.to_svg, ft.to_dot, ft.rules, ft.importances):
+            show(tree)
+        print(ft.explain(tree, [9]).reason)
+    """
+    given = pickle.dumps(missing_is_a())
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], input=given).strip() == b"x > 4.75"
+    )
 
 
 def test_an_explanation_gives_the_conditions_and_the_support():

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import given
 import frozentree as ft
 from frozentree import AtMost, Equals, Leaf, OneOf, Tree, reference
 from frozentree._explain.colours import GREY, PALETTE
+from frozentree.datasets import penguins
 from frozentree.testing.strategies import trees
 from tests.explain.examples import AWKWARD, awkward, chain, fan, means, stump, tennis
 
@@ -44,6 +46,12 @@ def test_a_bar_shows_the_class_shares():
     assert widths[PALETTE[0]] / widths[PALETTE[1]] == pytest.approx(5 / 9, abs=1e-3)
 
 
+def test_the_picture_in_the_docs_is_current():
+    """To renew it, run the first example under "Pictures" in docs/explaining.md."""
+    saved = Path(__file__).parents[2] / "docs" / "penguins.svg"
+    assert saved.read_text(encoding="utf-8") == ft.to_svg(ft.cart(penguins(), max_depth=3))
+
+
 def test_a_tree_shows_itself_in_a_notebook():
     assert tennis()._repr_svg_() == ft.to_svg(tennis())
 
@@ -66,7 +74,7 @@ def test_branches_are_labelled_and_say_where_missing_values_go(condition, left, 
 def test_a_long_list_is_cut_with_a_count_and_is_whole_in_the_tooltip():
     values = {f"category {i}" for i in range(10, 40)}
     node = nodes(ft.to_svg(stump(OneOf(values))))[1]
-    assert texts(node)[2:] == ["category 14, category 15,", "and 24 more", "A"]
+    assert texts(node)[4:] == ["category 18, category 19,", "and 20 more", "A"]
     assert all(value in node.find(f"{SVG}title").text for value in values)
 
 

@@ -4,6 +4,7 @@ from html import escape
 
 from frozentree._explain.colours import GREY, Slice, mixed, ramp
 from frozentree._explain.sketch import Box, Sketch, sketch
+from frozentree._model.collector import collector_paused
 from frozentree._model.tree import Tree
 
 _BAR = 80
@@ -13,6 +14,7 @@ _PREAMBLE = """digraph tree {
   edge [fontname="Helvetica", fontsize=11, color="#8f98a3", arrowhead=none];"""
 
 
+@collector_paused()
 def to_dot(tree: Tree, *, max_depth: int | None = None) -> str:
     """The tree as a Graphviz graph, whole or down to `max_depth`: `dot -Tpdf tree.dot`."""
     drawn = sketch(tree, max_depth)

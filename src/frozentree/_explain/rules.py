@@ -14,6 +14,7 @@ from frozentree._explain.clauses import (
 )
 from frozentree._explain.wording import answer_words, value_words
 from frozentree._model.cells import Cell
+from frozentree._model.collector import collector_paused
 from frozentree._model.nodes import Leaf, Node
 from frozentree._model.reading import Row
 from frozentree._model.routing import read_row
@@ -52,6 +53,7 @@ class Rule:
         return f"if {self.condition} then {then}" if self.clauses else f"always {then}"
 
 
+@collector_paused()
 def rules(tree: Tree) -> tuple[Rule, ...]:
     """A rule for each leaf from left to right, and for each default that a row can reach.
 

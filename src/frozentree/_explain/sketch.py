@@ -22,7 +22,7 @@ from frozentree._model.walking import leaves
 
 _NAME_COLUMNS = 40
 _LABEL_COLUMNS = 30
-_LABEL_LINES = 4
+_LABEL_LINES = 6
 
 
 class Box(NamedTuple):

@@ -20,6 +20,7 @@ from frozentree._explain.layout import (
 )
 from frozentree._explain.sketch import Box, Sketch, sketch
 from frozentree._model.cells import listed, shown
+from frozentree._model.collector import collector_paused
 from frozentree._model.errors import OptionError
 from frozentree._model.nodes import children
 from frozentree._model.tree import Tree, require_tree
@@ -37,7 +38,7 @@ class _Theme(NamedTuple):
     page: str
     card: str
     border: str
-    track: str
+    frame: str
     ink: str
     muted: str
 
@@ -47,6 +48,7 @@ _DARK = _Theme("#12161c", "#1d232c", "#3b4552", "#313a46", "#e9edf2", "#a6b0bd")
 _THEMES = {"auto": _LIGHT, "light": _LIGHT, "dark": _DARK}
 
 
+@collector_paused()
 def to_svg(
     tree: Tree, *, max_depth: int | None = None, theme: Literal["auto", "light", "dark"] = "auto"
 ) -> str:
@@ -68,7 +70,7 @@ def to_svg(
     height = round(legend_height + layout.height) + 2 * _MARGIN
     parts = [
         _DARK_STYLE if theme == "auto" else "",
-        _rect(0.5, 0.5, width - 1, height - 1, 12, fill=pen.theme.page, stroke=pen.theme.track),
+        _rect(0.5, 0.5, width - 1, height - 1, 12, fill=pen.theme.page, stroke=pen.theme.frame),
         _moved(_MARGIN, _MARGIN, legend),
         _moved(
             _MARGIN,
@@ -202,7 +204,7 @@ class _Pen(NamedTuple):
             yield _text(box.support, width - PADDING, 35, SMALL, theme.muted, text_anchor="end")
         if box.bar:
             length = width - 2 * PADDING - column.support_width - 6
-            yield _rect(PADDING, 27.5, length, 7, 1.5, fill=theme.track)
+            yield _rect(PADDING, 27.5, length, 7, 1.5, fill=theme.muted, fill_opacity=0.2)
             for start, end, colour in box.bar:
                 left = PADDING + start * length
                 yield _rect(left, 27.5, (end - start) * length, 7, 1.5, fill=colour)
