@@ -58,7 +58,7 @@ def test_an_explanation_gives_the_conditions_and_the_support():
     why = ft.explain(tennis(), ["Sunny", None, "High", "Gale"])
     assert why.reason == "Outlook = Sunny and Humidity = High"
     assert str(why) == "No (3), because\n  Outlook = Sunny\n  Humidity = High"
-    assert (why.missing, why.unseen) == ((), None)  # Neither odd cell was on the way.
+    assert (why.missing, why.unseen) == ((), ())  # Neither odd cell was on the way.
 
 
 def test_ranges_are_merged_and_shown_beside_the_rows_value():
@@ -73,13 +73,13 @@ def test_a_missing_value_that_decided_is_named():
 
 def test_an_unseen_value_that_decided_is_named_and_claims_no_support():
     why = ft.explain(tennis(), ["Rain", "Hot", "High", "Gale"])
-    assert (why.reason, why.unseen) == ("Outlook = Rain and Wind = Gale (unseen)", "Wind")
+    assert (why.reason, why.unseen) == ("Outlook = Rain and Wind = Gale (unseen)", ("Wind",))
     assert str(why).startswith("Yes (default), because")
 
 
 def test_a_missing_value_with_no_branch_is_both_missing_and_unseen():
     why = ft.explain(tennis(), [None, "Hot", "High", "Weak"])
-    assert (why.missing, why.unseen) == (("Outlook",), "Outlook")
+    assert (why.missing, why.unseen) == (("Outlook",), ("Outlook",))
 
 
 def test_a_category_on_the_right_is_explained_by_what_it_is_not():
@@ -106,3 +106,9 @@ def test_an_explanation_is_a_value():
 
 def test_explain_works_at_depth_2000():
     assert ft.explain(chain(2000), [1999]).reason == "1998.5 < x <= 1999.5"
+
+
+def test_a_category_that_training_never_saw_is_flagged_at_a_binary_split():
+    tree = ft.cart([("red", "A")] * 2 + [("green", "B")] * 3, features="colour")
+    assert ft.explain(tree, ["blue"]).reason == "colour = blue (unseen)"
+    assert ft.explain(tree, ["green"]).unseen == ()

@@ -29,7 +29,7 @@ from frozentree._engine.arrays import (
     Ints,
 )
 from frozentree._engine.growing import Grown
-from frozentree._engine.measuring import Measures, Shape, measure
+from frozentree._engine.measuring import Measures, Shape, measure, place_thresholds
 from frozentree._engine.packing import Packed
 from frozentree._model.cells import Cell, midpoint
 from frozentree._model.collector import collector_paused
@@ -38,7 +38,6 @@ from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.frozenmap import FrozenMap
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
 from frozentree._model.stats import TOLERANCE, Counts, Moments, heaviest
-from frozentree._table.columns import Column
 from frozentree._table.raw import Array
 
 T = TypeVar("T")
@@ -171,26 +170,22 @@ class _Builder:
         first, weights = self.shape.first_children[which], self.measures.weights
         heavier_first = outweighs(weights[first], weights[first + 1])
         missing_first = missing_goes_first(records, heavier_first)
-        for at, own in by_column(records[cuts, COLUMN], cuts):
-            column = self.packed.table.columns[at]
-            low, high = neighbours(self.packed, column, records[own])
-            if column.ranked:
-                tests_and_swaps = map(
-                    _level_cut,
-                    repeat(column.levels),
-                    ((low + high) // 2).tolist(),
-                    records[own, MISSING].tolist(),
-                    heavier_first[own].tolist(),
-                )
-                conditions[own], swapped[own] = zip(*tests_and_swaps, strict=True)
-                continue
-            alone = records[own, MISSING] == MISSING_ALONE
-            if alone.any():
-                conditions[own[alone]] = Equals(None)
-                own, low, high = own[~alone], low[~alone], high[~alone]
-            thresholds = _thresholds(column, low, high)
-            missing = missing_first[own].tolist()
-            conditions[own] = made(AtMost, len(own), threshold=thresholds, missing=missing)
+        low, high = neighbours(self.packed, records[cuts])
+        thresholds = midpoints(low, high).astype(object)
+        alone = records[cuts, MISSING] == MISSING_ALONE
+        columns = self.packed.table.columns
+        by_level = np.array([bool(column.levels) for column in columns])[records[cuts, COLUMN]]
+        ranked = np.array([column.ranked for column in columns])[records[cuts, COLUMN]]
+        for at in np.flatnonzero(by_level & ~ranked & ~alone).tolist():
+            levels = columns[records[cuts[at], COLUMN]].levels
+            thresholds[at] = midpoint(levels[int(low[at])], levels[int(high[at])])
+        missing = missing_first[cuts].tolist()
+        conditions[cuts] = made(AtMost, len(cuts), threshold=thresholds, missing=missing)
+        conditions[cuts[alone]] = _one_of([None])
+        for at, last_low in zip(cuts[ranked].tolist(), (low + high)[ranked] // 2, strict=True):
+            swapped[at] = heavier_first[at]
+            levels, side = columns[records[at, COLUMN]].levels, records[at, MISSING]
+            conditions[at] = _one_of(_level_sides(levels, int(last_low), side)[int(swapped[at])])
         return conditions, swapped
 
 
@@ -200,38 +195,35 @@ def spans(starts: Ints, sizes: Ints) -> Ints:
     return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + sizes).repeat(sizes)
 
 
-def by_column(columns: Ints, items: Ints) -> Iterator[tuple[int, Ints]]:
-    order = columns.argsort(kind="stable")
-    ends = np.cumsum(np.bincount(columns)).tolist()
-    for column, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
-        if start < end:
-            yield column, items[order[start:end]]
-
-
 def outweighs(one: Floats, two: Floats) -> Array:
     return one * (1 - TOLERANCE) > two
 
 
 def missing_goes_first(records: Ints, heavier_first: Array) -> Array:
     side = records[:, MISSING]
-    return np.where(
-        side == MISSING_UNSEEN, heavier_first, np.isin(side, (MISSING_LEFT, MISSING_ALONE))
-    )
+    learnt = (side == MISSING_LEFT) | (side == MISSING_ALONE)
+    return np.where(side == MISSING_UNSEEN, heavier_first, learnt)
 
 
-def neighbours(packed: Packed, column: Column, records: Ints) -> tuple[Array, Array]:
-    """The values on each side of these cuts."""
-    low, high = (column.values[packed.in_table(records[:, side])] for side in (LOW, HIGH))
+def neighbours(packed: Packed, records: Ints) -> tuple[Floats, Floats]:
+    """The values, or positions among the levels, on each side of these cuts."""
+    order = records[:, COLUMN].argsort()
+    rows = packed.in_table(records[:, LOW : HIGH + 1][order])
+    edges = np.cumsum(np.bincount(records[:, COLUMN])).tolist()
+    sides = np.empty((len(records), 2))
+    for column, start, end in zip(packed.table.columns, [0, *edges], edges, strict=False):
+        if start < end:
+            sides[order[start:end]] = column.values[rows[start:end]]
+    low, high = sides.T.copy()
     return low, high
 
 
-def _thresholds(column: Column, low: Array, high: Array) -> Iterable[Any]:
-    if column.levels:
-        level = column.levels.__getitem__
-        return map(midpoint, map(level, low.tolist()), map(level, high.tolist()))
-    lows, highs = ((side.astype(np.float64) + 0.0).tolist() for side in (low, high))
-    pairs = list(zip(lows, highs, strict=True))
-    return map({pair: midpoint(*pair) for pair in set(pairs)}.__getitem__, pairs)
+def midpoints(low: Floats, high: Floats) -> Floats:
+    """Where missing values go alone, nothing is between the two, and the result is NaN."""
+    out = np.empty(len(low))
+    with np.errstate(invalid="ignore"):
+        jit.kernel(place_thresholds, len(out))(low, high, out)
+    return out
 
 
 def _one_of(values: Sequence[Cell]) -> Condition:
@@ -241,12 +233,10 @@ def _one_of(values: Sequence[Cell]) -> Condition:
     return condition
 
 
-def _level_cut(
-    levels: Sequence[Cell], last_low: int, missing: int, heavier_first: bool
-) -> tuple[Condition, bool]:
-    """A cut of ordered categories, written with its lighter side on the left."""
+def _level_sides(levels: Sequence[Cell], last_low: int, missing: int) -> list[list[Cell]]:
+    """The ordered categories on each side of a cut."""
     last_low = -1 if missing == MISSING_ALONE else last_low
     sides = [list(levels[: last_low + 1]), list(levels[last_low + 1 : -1])]
     if missing != MISSING_UNSEEN:
         sides[missing not in (MISSING_LEFT, MISSING_ALONE)].append(None)
-    return _one_of(sides[heavier_first]), heavier_first
+    return sides

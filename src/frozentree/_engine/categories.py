@@ -30,9 +30,10 @@ COMMON = 1 / 32
 """Past that, categories are sorted by their share of each class that is this common."""
 
 
-def count_bins(rows: Rows, criterion: int, scratch: Scratch, node: Summary, words: Ints) -> int:
+def count_bins(rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary, words: Ints) -> int:
     """Fill the count table from a node's sorted words, and return the number of bins."""
     bins = at = 0
+    criterion = recipe.criterion
     while at < len(words):
         rank, weight = rank_of(rows, words[at]), 0.0
         line = scratch.counts[bins, : node.slots]

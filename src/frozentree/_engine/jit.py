@@ -14,6 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from frozentree._model.cells import halfway
 from frozentree._model.stats import TOLERANCE
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,7 +33,7 @@ _KERNEL_MODULES = (
     "routing",
 )
 # Kernels allocate nothing, so they can do without Numba's atomic reference counts.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _lock = threading.Lock()
 _forced: bool | None = None
@@ -78,7 +79,10 @@ def _register_helpers() -> str:
     """Let compiled code call every function in the kernel modules; return their digest."""
     from numba.extending import register_jitable
 
-    digest = hashlib.sha256(Path(__file__).read_bytes() + repr(TOLERANCE).encode())
+    register_jitable(**_OPTIONS)(halfway)
+    digest = hashlib.sha256(
+        Path(__file__).read_bytes() + f"{TOLERANCE}{inspect.getsource(halfway)}".encode()
+    )
     for name in _KERNEL_MODULES:
         module = import_module(f"frozentree._engine.{name}")
         digest.update(inspect.getsource(module).encode())

@@ -1,8 +1,10 @@
-"""Kernels for the stats of every node: a leaf's from its rows, a split's from its children's."""
+"""Kernels that finish a grown tree: its thresholds, and the stats of every node."""
 
+import math
 from typing import NamedTuple
 
 from frozentree._engine.arrays import Floats, Ints, Rows, label_of, row_of, weight_of
+from frozentree._model.cells import halfway
 
 
 class Shape(NamedTuple):
@@ -25,6 +27,12 @@ class Measures(NamedTuple):
     counts: Floats
     tally: Floats
     """Zeros, one for each class."""
+
+
+def place_thresholds(lows: Floats, highs: Floats, out: Floats) -> None:
+    for at in range(len(out)):
+        low, high = lows[at] + 0.0, highs[at] + 0.0
+        out[at] = halfway(low, high) if low < high else math.nan
 
 
 def measure(rows: Rows, shape: Shape, out: Measures) -> None:

@@ -146,7 +146,7 @@ def _pack_columns(packed: Packed, block: range) -> None:
 
 def _sort_keys(column: Column, order: Ints | None, shift: int, out: Ints) -> None:
     """Integers that sort as the cells do, with missing ones last."""
-    values = column.values if order is None else column.values[order]
+    values = column.values if order is None else np.ascontiguousarray(column.values).take(order)
     last_rank = LARGEST_WORD >> shift << shift
     if column.levels:
         ranks = np.arange(len(column.levels), dtype=np.int64) << shift

@@ -1,4 +1,4 @@
-"""Kernels that score a node's columns, and pick the one to split on."""
+"""Kernels that turn each column's gain into a score, and pick the one to split on."""
 
 import math
 
@@ -14,26 +14,11 @@ from frozentree._engine.arrays import (
     Rows,
     Scratch,
     Summary,
-    is_constant,
     weight_of,
 )
-from frozentree._engine.categories import best_grouping, count_bins
 from frozentree._engine.scoring import first_tied, greatest, split_information
-from frozentree._engine.thresholds import Cut, best_threshold
+from frozentree._engine.thresholds import Cut
 from frozentree._model.stats import TOLERANCE
-
-
-def search_column(
-    rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary, column: int, locate: bool
-) -> Cut:
-    """A column's best split. For categories, `present` is the number of bins."""
-    words, style = rows.words[column, node.start : node.end], rows.styles[column]
-    if is_constant(rows, words):
-        return Cut(NO_GAIN, 0, 0, 0, 0)
-    if style == THRESHOLD:
-        return best_threshold(rows, recipe, scratch, node, words, locate)
-    bins = count_bins(rows, recipe.criterion, scratch, node, words)
-    return Cut(best_grouping(rows.n_log_n, recipe, scratch, node, style, bins), 0, bins, 0, 0)
 
 
 def is_adjusted(recipe: Recipe) -> bool:
@@ -89,6 +74,8 @@ def _weigh_branches(rows: Rows, scratch: Scratch, words: Ints, style: int, cut: 
 
 def pick_column(rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary) -> int:
     """The first column that ties with the best, or -1 if the node stays a leaf."""
+    if not node.open:
+        return -1
     gains, scores = scratch.column_gains, scratch.column_scores
     least = recipe.min_gain * node.stake * node.scale * node.scale if recipe.min_gain else 0.0
     if recipe.quinlan:

@@ -12,6 +12,7 @@ from frozentree._engine.arrays import (
     LOW,
     MISSING,
     MULTIWAY,
+    NO_GAIN,
     PENDING,
     RECORDS,
     START,
@@ -26,15 +27,15 @@ from frozentree._engine.arrays import (
     rank_of,
     row_of,
 )
+from frozentree._engine.categories import best_grouping, count_bins
 from frozentree._engine.scoring import summarise
 from frozentree._engine.search import (
     goes_right,
     is_adjusted,
     note_score,
     pick_column,
-    search_column,
 )
-from frozentree._engine.thresholds import Cut
+from frozentree._engine.thresholds import Cut, best_threshold
 
 SCORE, DECIDE, MOVE = 1, 2, 4
 
@@ -58,12 +59,28 @@ def advance(
     while True:
         if steps & (SCORE | DECIDE):
             node = summarise(rows, recipe, scratch, log.pending[log.sizes[PENDING] - 1])
-            if steps & SCORE and node.open:
-                for column in range(first, min(last, columns)):
-                    cut = search_column(rows, recipe, scratch, node, column, is_adjusted(recipe))
+            stop = min(last, columns) if steps & SCORE and node.open else first
+            # The winning column is searched again, to locate its split. That is one more turn of
+            # the loop, because a second call would double the time that it takes to compile.
+            for turn in range(first, stop + 1 if steps & DECIDE else stop):
+                column = turn if turn < stop else pick_column(rows, recipe, scratch, node)
+                words = rows.words[column, node.start : node.end]
+                if column < 0 or is_constant(rows, words):
+                    cut = Cut(NO_GAIN, 0, 0, 0, 0)
+                elif rows.styles[column] == THRESHOLD:
+                    locate = turn == stop or is_adjusted(recipe)
+                    cut = best_threshold(rows, recipe, scratch, node, words, locate)
+                else:
+                    style, bins = (
+                        rows.styles[column],
+                        count_bins(rows, recipe, scratch, node, words),
+                    )
+                    gain = best_grouping(rows.n_log_n, recipe, scratch, node, style, bins)
+                    cut = Cut(gain, 0, bins, 0, 0)
+                if turn < stop:
                     note_score(rows, recipe, scratch, node, column, cut)
-            if steps & DECIDE:
-                _decide(rows, recipe, scratch, log, node)
+                else:
+                    _decide(rows, scratch, log, node, column, cut)
             budget -= (node.end - node.start) * (columns if node.open else 1)
         if steps & MOVE:
             _move(rows, recipe, scratch, log.records[log.sizes[RECORDS] - 1], first, last)
@@ -72,9 +89,8 @@ def advance(
             return
 
 
-def _decide(rows: Rows, recipe: Recipe, scratch: Scratch, log: Log, node: Summary) -> None:
+def _decide(rows: Rows, scratch: Scratch, log: Log, node: Summary, column: int, cut: Cut) -> None:
     """Record the node, mark the branch of each row, and put its children in its place."""
-    column = pick_column(rows, recipe, scratch, node) if node.open else -1
     at = log.sizes[RECORDS]
     record = log.records[at]
     record[:] = log.gains[at] = 0
@@ -86,7 +102,6 @@ def _decide(rows: Rows, recipe: Recipe, scratch: Scratch, log: Log, node: Summar
         return
     if scratch.column_gains[column] > node.slack:
         log.gains[at] = scratch.column_gains[column] / node.scale / node.scale * rows.unit
-    cut = search_column(rows, recipe, scratch, node, column, True)
     words = rows.words[column, node.start : node.end]
     if rows.styles[column] == THRESHOLD:
         _mark_threshold(rows, scratch, words, cut, record)

@@ -30,7 +30,10 @@ from frozentree._engine.scoring import EMPTY, at_least, first_tied, greatest, jo
 
 
 class Cut(NamedTuple):
-    """The first `below` of a node's `present` words are at most the threshold."""
+    """The first `below` of a node's `present` words are at most the threshold.
+
+    For a category column, `present` is the number of bins, and the rest is in the scratch.
+    """
 
     gain: float
     below: int

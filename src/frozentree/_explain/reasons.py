@@ -10,7 +10,7 @@ from frozentree._model.cells import Cell
 from frozentree._model.nodes import BinarySplit, Leaf, Split
 from frozentree._model.reading import Row
 from frozentree._model.routing import follow, read_row
-from frozentree._model.tree import Tree
+from frozentree._model.tree import Tree, derived
 from frozentree._model.walking import DEFAULT, LEFT, RIGHT, Path, Step
 
 
@@ -21,14 +21,14 @@ class Explanation:
 
     `clauses` has what the row met, for each feature tested on the way, and `cells` has the row's
     value for each, as the tree read it. The leaf's support is `leaf.stats`. `unseen` names the
-    feature whose value had no branch, if a default gave the answer.
+    features on the way whose value had no branch, or is not among their `categories`.
     """
 
     clauses: tuple[Clause, ...]
     cells: tuple[Cell, ...]
     leaf: Leaf
     path: Path
-    unseen: str | None
+    unseen: tuple[str, ...]
 
     @property
     def prediction(self) -> Cell:
@@ -47,10 +47,10 @@ class Explanation:
         return conjunction(self.clauses, self._words) or "the tree has no splits"
 
     def _words(self, clause: Clause) -> str:
-        return f"{clause} (unseen)" if clause.feature == self.unseen else str(clause)
+        return f"{clause} (unseen)" if clause.feature in self.unseen else str(clause)
 
     def __str__(self) -> str:
-        answer = answer_words(self.leaf, default=self.unseen is not None)
+        answer = answer_words(self.leaf, default=DEFAULT in self.path)
         if not self.clauses:
             return f"{answer}, because {self.reason}"
         rows = [
@@ -71,14 +71,20 @@ def explain(tree: Tree, row: Row) -> Explanation:
     """
     cells, node = read_row(tree, row), tree.root
     region: Region = {}
-    path, unseen = [], None
+    path, unseen, seen = [], {}, derived(tree, _categories)
     while not isinstance(node, Leaf):
-        path.append(step := _step(node, cells[node.feature]))
+        name, cell = node.feature, cells[node.feature]
+        path.append(step := _step(node, cell))
         region = narrowed(tree, region, node, step)
-        unseen = node.feature if step is DEFAULT else None
-        node = follow(node, cells[node.feature])
-    met = tuple(_as_met(clause, cells[name], name == unseen) for name, clause in region.items())
-    return Explanation(met, tuple(cells[name] for name in region), node, tuple(path), unseen)
+        if step is DEFAULT or (step is RIGHT and name in seen and cell not in seen[name]):
+            unseen[name] = cell
+        node = follow(node, cell)
+    met = tuple(_as_met(clause, cells[name], name in unseen) for name, clause in region.items())
+    return Explanation(met, tuple(cells[name] for name in region), node, tuple(path), (*unseen,))
+
+
+def _categories(tree: Tree) -> dict[str, set[Cell]]:
+    return {f.name: {*f.categories, None} for f in tree.features if f.categories}
 
 
 def _step(split: Split, cell: Cell) -> Step:

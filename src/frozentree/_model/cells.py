@@ -143,16 +143,22 @@ def midpoint(low: Any, high: Any) -> Any:
     """
     if isinstance(low, date):
         return low + (high - low) // 2
-    size = high if high > -low else -low
-    if size == math.inf:
-        return low
-    if size > EXACT_INTEGERS and (type(low) is int or type(high) is int):
+    size = max(high, -low)
+    if EXACT_INTEGERS < size < math.inf and int in (type(low), type(high)):
         return max(low, (math.floor(low) + math.floor(high)) // 2)
-    middle = low / 2 + high / 2
-    # A double is good for 15 digits; what follows them came from binary rounding.
-    clean = round(middle, 14 - math.floor(math.log10(size))) if size < 1e308 else middle
-    if low < clean < high:
-        return clean + 0.0
+    return low if size == math.inf else halfway(float(low), float(high))
+
+
+def halfway(low: float, high: float) -> float:
+    """`midpoint` for floats. The engine compiles this."""
+    middle, size = low / 2 + high / 2, max(high, -low)
+    if size < 1e37:
+        # A double is good for 15 digits, and powers of ten are exact up to the 22nd.
+        digits = min(14 - math.floor(math.log10(size)), 22)
+        scale = 10.0 ** abs(digits)
+        clean = round(middle * scale) / scale if digits >= 0 else round(middle / scale) * scale
+        if low < clean < high:
+            return clean
     return middle if low < middle < high else low
 
 

@@ -78,7 +78,7 @@ def _feature(given: Feature | str, splits: dict[str, list[Split]]) -> Feature:
     holds = feature.holds or next(iter(examples), usual)
     if others := [value for held, value in examples.items() if held != holds]:
         raise TreeError(f"{name!r} holds {holds} values, but a split tests {listed(others)}.")
-    return Feature(name, kind, holds=holds)
+    return feature if feature.holds else Feature(name, kind, holds=holds)
 
 
 def checked_target(found: list[Node], given: Target | str) -> Target:

@@ -5,7 +5,16 @@ from typing import Any, Literal, TypeAlias, final
 
 import attrs
 
-from frozentree._model.cells import Cell, Holds, in_order, listed, of_one_type, shown, to_cell
+from frozentree._model.cells import (
+    HOLDS,
+    Cell,
+    Holds,
+    in_order,
+    listed,
+    of_one_type,
+    shown,
+    to_cell,
+)
 from frozentree._model.errors import TreeError, WrongTypeError
 from frozentree._model.frozenmap import FrozenMap
 from frozentree._model.stats import amount
@@ -25,6 +34,15 @@ def _name(name: str) -> str:
     return str.__str__(name)
 
 
+def _sorted_cells(values: Iterable[Any]) -> tuple[Cell, ...]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise WrongTypeError(f"Expected a collection of labels or categories; got {shown(values)}.")
+    cells = [to_cell(value) for value in values]
+    if None in cells or not of_one_type(cells):
+        raise TreeError(f"These must be of one type, and none missing; got {listed(cells)}.")
+    return tuple(in_order(dict.fromkeys(cells)))
+
+
 @final
 @attrs.frozen
 class Feature:
@@ -32,12 +50,16 @@ class Feature:
 
     `kind` is "numeric" (ordered, so it can have thresholds), "categorical", or "unused" (ignored,
     or nothing but missing). `holds` is what its cells are read as: "number", "text", "bool",
-    "date" or "datetime". Left out, a `Tree` takes it from its splits.
+    "date" or "datetime". Left out, a `Tree` takes it from its splits. `categories` lists those
+    seen in training, sorted and without `None`; no prediction depends on it.
     """
 
     name: str = attrs.field(converter=_name)
     kind: Kind
     holds: Holds | None = attrs.field(default=None, kw_only=True)
+    categories: tuple[Cell, ...] = attrs.field(
+        default=(), kw_only=True, converter=_sorted_cells, repr=shown
+    )
 
     def __attrs_post_init__(self) -> None:
         if self.kind not in tuple(_CAN_HOLD):
@@ -47,15 +69,14 @@ class Feature:
                 f"The {self.kind} feature {self.name!r} holds one of "
                 f"{listed(_CAN_HOLD[self.kind])}; got {shown(self.holds)}."
             )
-
-
-def _classes(labels: Iterable[Any]) -> tuple[Cell, ...]:
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise WrongTypeError(f"classes is a collection of labels; got {shown(labels)}.")
-    cells = [to_cell(label) for label in labels]
-    if None in cells or not of_one_type(cells):
-        raise TreeError(f"Labels are all of one type, and none is missing; got {listed(cells)}.")
-    return tuple(in_order(set(cells)))
+        if self.categories:
+            holds = HOLDS[type(self.categories[0])]
+            if self.kind != "categorical" or self.holds not in (None, holds):
+                raise TreeError(
+                    f"The {self.kind} feature {self.name!r}, which holds {self.holds}, "
+                    f"cannot have the categories {listed(self.categories)}."
+                )
+            object.__setattr__(self, "holds", holds)
 
 
 def _costs(given: Mapping[Any, float]) -> Mapping[Cell, float]:
@@ -75,7 +96,7 @@ class Target:
     """
 
     name: str = attrs.field(converter=_name)
-    classes: tuple[Cell, ...] = attrs.field(default=(), converter=_classes)
+    classes: tuple[Cell, ...] = attrs.field(default=(), converter=_sorted_cells)
     costs: Mapping[Cell, float] = attrs.field(factory=dict, kw_only=True, converter=_costs)
 
     def __attrs_post_init__(self) -> None:

@@ -58,8 +58,8 @@ def feature_column(name: str, raw: Raw, kind: Kind | None, habits: Habits) -> Co
         holds, cells = "date", _read_all("date", cells)
     if kind == "categorical" or holds in ("text", "bool"):
         cells = _one_number_type(cells) if holds == "number" else cells
-        feature = Feature(name, "categorical", holds=holds)
-        return Column(feature, *_by_level(cells, raw.codes, ranked), ranked)
+        values, levels = _by_level(cells, raw.codes, ranked)
+        return Column(Feature(name, "categorical", categories=levels[:-1]), values, levels, ranked)
     if holds == "number" and not any(type(c) is int and abs(c) > EXACT_INTEGERS for c in cells):
         return feature_column(name, np.array(cells, dtype=np.float64)[raw.codes], kind, habits)
     return Column(Feature(name, "numeric", holds=holds), *_by_level(cells, raw.codes))
