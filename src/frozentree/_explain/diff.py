@@ -7,7 +7,7 @@ import attrs
 
 from frozentree._explain.clauses import Region, condition_clause, conjunction, narrowed
 from frozentree._explain.wording import counted, figure, value_words
-from frozentree._model.cells import Cell
+from frozentree._model.cells import Cell, in_order
 from frozentree._model.columns import Feature, Target
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
 from frozentree._model.rewriting import parts_by_step
@@ -167,13 +167,22 @@ def _per_class_words(amounts: Mapping[Cell, float], number: _Number) -> str:
 def _column_changes(old: Tree, new: Tree) -> Iterator[str]:
     before, after = ({f.name: f for f in tree.features} for tree in (old, new))
     for name in before | after:
-        if (was := before.get(name)) != (now := after.get(name)):
-            yield f"feature {value_words(name)}: {_feature_words(was)} -> {_feature_words(now)}"
+        for words in _feature_changes(before.get(name), after.get(name)):
+            yield f"feature {value_words(name)}: {words}"
     orders = [name for name in before if name in after], [name for name in after if name in before]
     if orders[0] != orders[1]:
         yield "order: " + " -> ".join(", ".join(map(value_words, names)) for names in orders)
     if old.target != new.target:
         yield f"target: {_target_words(old.target)} -> {_target_words(new.target)}"
+
+
+def _feature_changes(was: Feature | None, now: Feature | None) -> Iterator[str]:
+    if was and now and (was.kind, was.holds) == (now.kind, now.holds):
+        for verb, one, other in [("gains", now, was), ("loses", was, now)]:
+            if only := set(one.categories).difference(other.categories):
+                yield f"{verb} {', '.join(map(value_words, in_order(only)))}"
+    else:
+        yield f"{_feature_words(was)} -> {_feature_words(now)}"
 
 
 def _feature_words(feature: Feature | None) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from frozentree._formats.json_reader import from_json
@@ -41,7 +42,8 @@ def save(tree: Tree, path: str | os.PathLike[str]) -> None:
     except OSError as error:  # The caller knows nothing of the draft.
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # It is gone if all went well, or was never made.
+            draft.unlink()
 
 
 def load(path: str | os.PathLike[str]) -> Tree:

@@ -10,9 +10,10 @@ from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from frozentree._formats.json_writer import FORMAT, MAX_DIGITS, VERSION, check_size
+from frozentree._formats.json_writer import FORMAT, VERSION, check_size
 from frozentree._model.cells import EXACT_INTEGERS, Cell, listed, shown
 from frozentree._model.checks import checked_features, checked_target
 from frozentree._model.collector import collector_paused
@@ -27,7 +28,7 @@ T = TypeVar("T")
 
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TAGS: dict[str, tuple[str, Callable[[str], Cell], str]] = {
-    "int": (f"-?[0-9]{{1,{MAX_DIGITS}}}", int, "9007199254740993"),
+    "int": ("-?[0-9]{1,4000}", int, "9007199254740993"),
     "float": ("-?inf", float, "-inf"),
     "date": (_DAY, date.fromisoformat, "2024-12-31"),
     "datetime": (
@@ -138,10 +139,9 @@ def _each(value: Any, read: Callable[[Any], T]) -> list[T]:
     return done
 
 
-def _as_given(value: Any) -> Any:
-    """For a field that the tree's own classes check."""
-    if type(value) in (tuple, list):
-        raise _expected("a single value", value)
+def _number(value: Any) -> Any:
+    if type(value) is not int and type(value) is not float:
+        raise _expected("a number", value)
     return value
 
 
@@ -183,7 +183,7 @@ def _cells(value: Any) -> list[Cell]:
 def _pair(value: Any) -> tuple[Cell, Any]:
     if type(value) is not list or len(value) != 2:
         raise _expected("a pair: [value, number]", value)
-    return _cell(value[0]), value[1]
+    return _cell(value[0]), _number(value[1])
 
 
 def _pairs(value: Any) -> dict[Cell, Any]:
@@ -223,7 +223,8 @@ def _feature(value: Any) -> Feature:
     fields = _object(value)
     name, kind = _take(fields, "name", _text), _take(fields, "kind", _text)
     holds = None if kind == "unused" else _take(fields, "holds", _text)
-    return _finished(fields, Feature(name, kind, holds=holds))
+    seen = _take(fields, "categories", _cells) if "categories" in fields else ()
+    return _finished(fields, Feature(name, kind, holds=holds, categories=seen))
 
 
 def _target(value: Any) -> Target:
@@ -328,10 +329,18 @@ def _stats(fields: dict[str, Any]) -> Stats | None:
 
 
 def _counts(value: Any) -> Counts:
-    return Counts(_pairs(value))
+    per_class = _pairs(value)
+    return _shared_counts(*per_class, *per_class.values())
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _shared_counts(*labels_then_weights: Any) -> Counts:
+    """Most nodes are small and repeat a few counts. Flat arguments keep 1 apart from True."""
+    half = len(labels_then_weights) // 2
+    return Counts(dict(zip(labels_then_weights[:half], labels_then_weights[half:], strict=True)))
 
 
 def _moments(value: Any) -> Moments:
     fields = _object(value)
-    figures = [_take(fields, key, _as_given) for key in ("weight", "mean", "variance")]
+    figures = [_take(fields, key, _number) for key in ("weight", "mean", "variance")]
     return _finished(fields, Moments(*figures))

@@ -18,7 +18,6 @@ from frozentree._model.tree import Tree, require_tree
 FORMAT = "frozentree"
 VERSION = 1
 MAX_BYTES = 2**30
-MAX_DIGITS = 4000
 
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
@@ -67,7 +66,8 @@ def _lines(lines: list[str]) -> str:
 
 def _feature(feature: Feature) -> str:
     holds = f', "holds": "{feature.holds}"' if feature.holds else ""
-    return f'{{"name": {_text(feature.name)}, "kind": "{feature.kind}"{holds}}}'
+    seen = f', "categories": {_cells(feature.categories)}' if feature.categories else ""
+    return f'{{"name": {_text(feature.name)}, "kind": "{feature.kind}"{holds}{seen}}}'
 
 
 def _target(target: Target) -> str:
@@ -144,16 +144,10 @@ def _cell(cell: Cell) -> str:
     if type(cell) is float:
         return repr(cell) if math.isfinite(cell) else f'{{"float": "{cell}"}}'
     if type(cell) is int:
-        return repr(cell) if abs(cell) <= EXACT_INTEGERS else _long_integer(cell)
+        return repr(cell) if abs(cell) <= EXACT_INTEGERS else f'{{"int": "{cell}"}}'
     if isinstance(cell, date):
         return f'{{"{HOLDS[type(cell)]}": "{cell.isoformat()}"}}'
     return "null" if cell is None else "true" if cell else "false"
-
-
-def _long_integer(number: int) -> str:
-    if abs(number) >= 10**MAX_DIGITS:
-        raise FormatError(f"The tree holds an integer of over {MAX_DIGITS} digits. Make it text.")
-    return f'{{"int": "{number}"}}'
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,7 @@
 """New trees from old ones. Untouched subtrees are shared, and no stale stats survive."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
 import attrs
@@ -102,11 +102,8 @@ def _along(root: Node, path: Sequence[Step]) -> list[Node]:
     """The root, and the node after each step."""
     met = [root]
     for at, step in enumerate(path):
-        node = met[-1]
-        branch = isinstance(node, MultiwaySplit) and not isinstance(step, Side)
-        ways: Any = node.branches if branch else parts_by_step(node)  # type: ignore[union-attr]
-        if step not in ways:
-            there = f"has only {listed(parts_by_step(node))}" if ways else "is a leaf"
+        if step not in (ways := parts_by_step(met[-1])):
+            there = f"has only {listed(ways)}" if ways else "is a leaf"
             raise TreeError(f"path[{at}] is {shown(step)}, but the node there {there}.")
         met.append(ways[step])
     return met
@@ -141,7 +138,6 @@ def replace_at(tree: Tree, path: Path, node: Node) -> Tree:
     return _edited(tree, node)
 
 
-@collector_paused()
 def rewrite(tree: Tree, fn: Callable[[Node], Node]) -> Tree:
     """The tree with each node and default replaced by `fn(node)`, from the leaves up.
 
@@ -165,6 +161,7 @@ def rewrite(tree: Tree, fn: Callable[[Node], Node]) -> Tree:
     return _edited(tree, _bottom_up(require_tree(tree).root, _parts, rewritten))
 
 
+@collector_paused()
 def _edited(tree: Tree, root: Node) -> Tree:
     """The tree with another root. Only the nodes that are new to their place are looked at."""
     new_nodes: list[Node] = []
@@ -211,7 +208,7 @@ def _edits_below(edit: _Edit) -> Sequence[_Edit]:
 
 @collector_paused()
 def without_stats(tree: Tree) -> Tree:
-    """The tree with no `Counts` or `Moments`: for comparing rules alone, or for publishing them.
+    """The tree with no `Counts` or `Moments`, for comparing or storing its rules alone.
 
     A leaf that has no `probabilities` of its own is then certain of its prediction.
     """
@@ -264,27 +261,36 @@ def _merged(alike: Sequence[Any], parts: tuple[Node, ...]) -> Node:
     stats = _pooled([node.stats for node in alike])
     if not isinstance(first, Leaf) or not any(leaf.probabilities for leaf in alike):
         return _with(first, parts, stats)
-    shares: dict[Cell, float] = {}
-    for leaf in alike:
-        part = leaf.stats.weight / stats.weight if stats and stats.weight else 1 / len(alike)
-        for label, share in probabilities_of(leaf).items():
-            shares[label] = shares.get(label, 0.0) + part * share
+    total = stats.weight if stats else 0
+    shares = _weighted_sum(
+        (leaf.stats.weight / total if total else 1 / len(alike), probabilities_of(leaf))
+        for leaf in alike
+    )
     return Leaf(first.prediction, stats=stats, probabilities=shares)
 
 
 def _pooled(stats: Sequence[Any]) -> Stats | None:
     """The stats of all the rows together, if those of every part are known."""
-    if None in stats:
-        return None
-    if isinstance(stats[0], Counts):
-        per_class: dict[Cell, float] = {}
-        for counts in stats:
-            for label, weight in counts.per_class.items():
-                per_class[label] = per_class.get(label, 0.0) + weight
-        return Counts(per_class)
+    if None not in stats:
+        with suppress(TreeError):  # The total is past the largest float.
+            if isinstance(stats[0], Moments):
+                return _pooled_moments(stats)
+            return Counts(_weighted_sum((1, counts.per_class) for counts in stats))
+    return None
+
+
+def _weighted_sum(terms: Iterable[tuple[float, Mapping[Cell, float]]]) -> dict[Cell, float]:
+    total: dict[Cell, float] = {}
+    for factor, per_class in terms:
+        for label, amount in per_class.items():
+            total[label] = total.get(label, 0.0) + factor * amount
+    return total
+
+
+def _pooled_moments(stats: Sequence[Moments]) -> Moments:
     total, origin = sum(part.weight for part in stats), stats[0].mean
     shares = [(part.weight / total, part) for part in stats if part.weight]
     # Measured from one of the means, so that equal means pool to exactly that mean.
     mean = origin + sum(share * (part.mean - origin) for share, part in shares)
     spread = sum(s * (p.variance + (p.mean - mean) * (p.mean - mean)) for s, p in shares)
-    return Moments(total, mean, spread) if math.isfinite(spread) else None
+    return Moments(total, mean, spread)

@@ -1,0 +1,46 @@
+"""Small trees, and a very deep one, for the tests of trees as values."""
+
+from frozentree import AtMost, BinarySplit, Counts, Leaf, MultiwaySplit, Tree
+
+A, B = Leaf("a"), Leaf("b")
+
+
+def stump(condition, feature="x"):
+    """Predicts "a" where the condition holds of `x`, and "b" elsewhere."""
+    return Tree(BinarySplit("x", condition, A, B), [feature])
+
+
+def counted(label, **counts):
+    return Leaf(label, stats=Counts(counts))
+
+
+def chain(depth, last="b"):
+    """Predicts "a" for an even `x` below `depth`, "b" for an odd one, and `last` from there on."""
+    node = Leaf(last)
+    for level in reversed(range(depth)):
+        node = BinarySplit("x", AtMost(level), B if level % 2 else A, node)
+    return Tree(node, ["x"])
+
+
+SUNNY = BinarySplit(
+    "humidity",
+    AtMost(75),
+    counted("yes", yes=2),
+    counted("no", no=3),
+    stats=Counts({"no": 3, "yes": 2}),
+)
+RAIN = MultiwaySplit(
+    "wind",
+    {"strong": counted("no", no=2), "weak": counted("yes", yes=3)},
+    stats=Counts({"no": 2, "yes": 3}),
+)
+WEATHER = Tree(
+    MultiwaySplit(
+        "outlook",
+        {"overcast": counted("yes", yes=4), "rain": RAIN, "sunny": SUNNY},
+        counted("yes", no=5, yes=9),
+        stats=Counts({"no": 5, "yes": 9}),
+    ),
+    ["outlook", "humidity", "wind", "day"],
+    "play",
+)
