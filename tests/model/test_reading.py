@@ -1,0 +1,129 @@
+from collections import namedtuple
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import frozentree as ft
+from frozentree import AtMost, BinarySplit, Equals, Feature, Tree
+from tests.model.examples import WEATHER, A, B, stump
+
+TREE = Tree(BinarySplit("x", AtMost(3), A, B), ["x", "z"])
+DAY = date(2024, 3, 3)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        (1, 9),
+        [1, 9],
+        range(1, 10, 8),
+        np.array([1.0, 9.0]),
+        np.array(["1", "9"]),
+        pd.Series([1, 9]),
+        pl.Series([1, 9]),
+        {"z": 9, "x": 1},
+        {"extra": 9, "x": 1},
+        pd.Series({"z": 9, "x": 1}),
+        namedtuple("Row", "z x")(9, 1),
+    ],
+    ids=lambda row: type(row).__name__,
+)
+def test_a_row_is_read_by_name_if_it_has_names_and_otherwise_in_order(row):
+    assert ft.predict(TREE, row) == "a"
+
+
+@pytest.mark.parametrize(
+    ("value", "cell"),
+    [
+        (5.1, "5.1"),
+        (5.1, Decimal("5.1")),
+        (4, 4.0),
+        (2**53 + 1, "9007199254740993"),
+        ("4", 4),
+        ("4", 4.0),
+        ("4.5", 4.5),
+        ("NA", "NA"),
+        ("2024-03-03", DAY),
+        (True, "true"),
+        (False, np.False_),
+        (DAY, "2024-03-03"),
+        (DAY, pd.Timestamp(DAY)),
+        (datetime(2024, 3, 3), DAY),
+    ],
+)
+def test_a_cell_is_read_as_its_column_was(value, cell):
+    assert ft.predict(stump(Equals(value)), [cell]) == "a"
+
+
+@pytest.mark.parametrize("marker", ["?", "NA", "n/a", "NaN", "null"])
+def test_a_marker_is_missing_among_numbers_and_a_category_among_text(marker):
+    assert ft.predict(stump(Equals(None), Feature("x", "numeric")), [marker]) == "a"
+    assert ft.predict(stump(Equals(None), Feature("x", "categorical")), [marker]) == "b"
+
+
+@pytest.mark.parametrize(
+    ("value", "cell"),
+    [
+        ("Yes", True),
+        (1, True),
+        (True, 1),
+        (True, "yes"),
+        (1, "12 kg"),
+        (DAY, 20240303),
+        (1, DAY),
+        ("red", " red"),
+        ("007", 7),
+    ],
+)
+def test_a_cell_that_would_need_a_guess_is_an_error_that_names_the_feature(value, cell):
+    with pytest.raises(ft.DataError, match="'x'"):
+        ft.predict(stump(Equals(value)), [cell])
+
+
+def test_a_timestamp_is_not_taken_for_an_unseen_value_where_the_tree_knows_its_text():
+    with pytest.raises(ft.DataError, match="the tree knows '2024-03-03'"):
+        ft.predict(stump(Equals("2024-03-03")), [pd.Timestamp(DAY)])
+
+
+def test_a_bad_cell_is_an_error_whichever_path_the_row_takes_unless_it_is_never_tested():
+    assert ft.predict(WEATHER, ("overcast", 70, "weak", object())) == "yes"
+    with pytest.raises(ft.DataError, match="'humidity'"):
+        ft.predict(WEATHER, ("overcast", "damp", "weak", 1))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ((1,), "Expected 2 cells.*got 1"),
+        ((1, 2, "a"), "Leave out the label"),
+        ({"z": 1}, "tests 'x'"),
+        ({}, "tests 'x'"),
+        (pd.Series([1, 9], index=["x", "x"]), "'x'"),
+    ],
+)
+def test_a_row_of_the_wrong_shape_is_an_error(row, message):
+    with pytest.raises(ft.DataError, match=message):
+        ft.predict(TREE, row)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "19",
+        b"19",
+        bytearray(2),
+        {1, 9},
+        1,
+        None,
+        np.ones((2, 2)),
+        pd.DataFrame({"x": [1], "z": [9]}),
+    ],
+    ids=lambda row: type(row).__name__,
+)
+def test_what_is_not_a_row_is_refused(row):
+    with pytest.raises(ft.WrongTypeError, match="A row is"):
+        ft.predict(TREE, row)
