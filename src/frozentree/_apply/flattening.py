@@ -28,7 +28,7 @@ class Scale:
 
     def __init__(self, reader: CellReader) -> None:
         self.reader = reader
-        self.tested: list[Any] = in_order(reader.tested - {None})
+        self.tested: Any = in_order(reader.tested - {None})
         self.direct = reader.holds == "number" and all(abs(v) < EXACT_INTEGERS for v in self.tested)
 
     def of(self, cell: Any) -> float:

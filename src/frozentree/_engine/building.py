@@ -7,7 +7,7 @@ bulk, one field at a time, from values that are right by construction.
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, repeat
-from typing import Any, TypeVar
+from typing import Any, cast
 
 import numpy as np
 
@@ -40,8 +40,6 @@ from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
 from frozentree._model.stats import TOLERANCE, Counts, Moments, heaviest
 from frozentree._table.raw import Array
 
-T = TypeVar("T")
-
 
 def shape_of(grown: Grown) -> Shape:
     starts, ends, branches = (grown.records[:, field].copy() for field in (START, END, BRANCHES))
@@ -51,9 +49,19 @@ def shape_of(grown: Grown) -> Shape:
 def measured(packed: Packed, shape: Shape) -> Measures:
     size, classes = len(shape.starts), len(packed.table.target.classes)
     entries = int(np.minimum(shape.ends - shape.starts, classes).sum())
-    moments = np.empty((4, size))
+    weights, sums, means, residues, variances = np.empty((5, size))
     edges, labels = np.full(size + 1, entries, dtype=np.int64), np.empty(entries, dtype=np.int64)
-    out = Measures(*moments, edges, labels, np.empty(entries), np.zeros(classes))
+    out = Measures(
+        weights,
+        sums,
+        means,
+        residues,
+        variances,
+        edges,
+        labels,
+        np.empty(entries),
+        np.zeros(classes),
+    )
     jit.kernel(measure, len(packed.table.y) + size)(packed.rows, shape, out)
     return out
 
@@ -228,7 +236,7 @@ def midpoints(low: Floats, high: Floats) -> Floats:
 
 def _one_of(values: Sequence[Cell]) -> Condition:
     kind, field = (Equals, "value") if len(values) == 1 else (OneOf, "values")
-    condition: Condition = object.__new__(kind)
+    condition = cast("Condition", object.__new__(kind))
     object.__setattr__(condition, field, values[0] if len(values) == 1 else frozenset(values))
     return condition
 

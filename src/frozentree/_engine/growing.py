@@ -51,7 +51,8 @@ class Grown(NamedTuple):
     @property
     def first_children(self) -> Ints:
         branches = self.records[:, BRANCHES]
-        return np.cumsum(branches) - branches + (len(branches) - branches.sum())
+        firsts: Ints = np.cumsum(branches) - branches + (len(branches) - branches.sum())
+        return firsts
 
 
 def grow(

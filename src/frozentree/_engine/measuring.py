@@ -20,6 +20,8 @@ class Measures(NamedTuple):
     weights: Floats
     sums: Floats
     means: Floats
+    residues: Floats
+    """What rounding took from each mean, without which a pooled variance would be off."""
     variances: Floats
     edges: Ints
     """Node `i` has the entries from `edges[i]` up to `edges[i + 1]` of the next two."""
@@ -71,7 +73,7 @@ def _count(rows: Rows, out: Measures, node: int, words: Ints, first: int, last: 
 
 def _moments(rows: Rows, out: Measures, node: int, words: Ints) -> None:
     """Equal targets are added as one, so that a weight of k gives exactly what k copies give."""
-    weight = total = mean = variance = 0.0
+    weight = total = mean = residue = variance = 0.0
     for second_pass in range(2):
         at = 0
         while at < len(words):
@@ -80,16 +82,18 @@ def _moments(rows: Rows, out: Measures, node: int, words: Ints) -> None:
                 run += weight_of(rows, words[at])
                 at += 1
             if second_pass:
+                residue += run / weight * (target - mean)
                 variance += run / weight * (target - mean) * (target - mean)
             else:
                 mean = (total + run * target) / (weight + run) if weight else target
                 weight, total = weight + run, total + run * target
     out.weights[node], out.sums[node] = weight, total
-    out.means[node], out.variances[node] = mean, variance
+    out.means[node], out.residues[node] = mean, residue
+    out.variances[node] = max(variance - residue * residue, 0.0)
 
 
 def _pool_moments(out: Measures, node: int, first: int, last: int) -> None:
-    weight = total = mean = variance = 0.0
+    weight = total = mean = residue = variance = 0.0
     alike = True
     for child in range(first, last):
         if out.weights[child]:
@@ -99,7 +103,9 @@ def _pool_moments(out: Measures, node: int, first: int, last: int) -> None:
     mean = mean if alike else total / weight
     for child in range(first, last):
         if out.weights[child]:
-            gap = out.means[child] - mean
+            gap = out.means[child] - mean + out.residues[child]
+            residue += out.weights[child] / weight * gap
             variance += out.weights[child] / weight * (out.variances[child] + gap * gap)
     out.weights[node], out.sums[node] = weight, total
-    out.means[node], out.variances[node] = mean, variance
+    out.means[node], out.residues[node] = mean, residue
+    out.variances[node] = max(variance - residue * residue, 0.0)

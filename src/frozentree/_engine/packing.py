@@ -8,8 +8,9 @@ import numpy as np
 
 from frozentree._engine.arrays import LARGEST_WORD, THRESHOLD, Floats, Ints, Rows
 from frozentree._engine.threads import Team
-from frozentree._model.columns import costed
+from frozentree._model.columns import Target, costed
 from frozentree._model.errors import DataError
+from frozentree._model.stats import Counts
 from frozentree._table.columns import Column
 from frozentree._table.training import Table
 
@@ -49,6 +50,10 @@ def styles_of(table: Table, style: int) -> Ints:
 
 def with_costs(table: Table, costs: Mapping[Any, float] | None) -> Table:
     return table._replace(target=costed(table.target, costs))
+
+
+def stakes_by_class(counts: Counts, target: Target) -> Floats:
+    return np.array([n * target.costs.get(label, 1.0) for label, n in counts.per_class.items()])
 
 
 def pack(table: Table, style: int, team: Team) -> Packed:
@@ -140,7 +145,7 @@ def _pack_columns(packed: Packed, block: range) -> None:
     lossy = (words != keys).any(axis=1)
     words |= rows.words[-1]
     words.sort(axis=1)
-    for at in np.flatnonzero(lossy):
+    for at in np.flatnonzero(lossy).tolist():
         _separate(words[at], keys[at], rows)
 
 

@@ -77,6 +77,13 @@ def loss_of_line(criterion: int, table: Floats, line: Floats) -> float:
     return loss(criterion, table, group)
 
 
+def impurity(criterion: int, stakes: Floats) -> float:
+    """The entropy or Gini index of some classes. This one is not a kernel."""
+    if np.count_nonzero(stakes) < 2:
+        return 0.0
+    return float(loss_of_line(criterion, stakes[:0], np.sort(stakes)[::-1] / stakes.sum()))
+
+
 def split_information(weights: Floats) -> float:
     """The entropy of the branches' weights."""
     total = heaviest = rest = bits = 0.0
@@ -98,7 +105,7 @@ def greatest(gains: Floats) -> float:
     # Floats that are not negative sort as their bits do, and a maximum of integers vectorises.
     best = -1
     for at in range(len(gains)):
-        best = max(best, np.float64(gains[at]).view(np.int64))  # type: ignore[call-overload]
+        best = max(best, int(np.float64(gains[at]).view(np.int64)))
     return float(np.int64(best).view(np.float64)) if best >= 0 else NO_GAIN
 
 

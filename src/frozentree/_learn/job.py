@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from frozentree._apply.refitting import Stem
-from frozentree._engine.arrays import LARGEST_WORD, Recipe
+from frozentree._engine.arrays import LARGEST_WORD, Ints, Recipe
 from frozentree._engine.growing import Grown, grow
 from frozentree._engine.packing import pack, with_costs
 from frozentree._engine.threads import Team
@@ -18,24 +18,30 @@ from frozentree._model.nodes import Node
 from frozentree._model.tree import Tree, trusted_tree
 from frozentree._model.walking import depth, root_of
 from frozentree._table.columns import Habits
-from frozentree._table.layout import lay_out, stated_kinds
+from frozentree._table.layout import column_name, lay_out, stated_kinds
 from frozentree._table.raw import Coded
 from frozentree._table.sheets import Data, read_sheet
 from frozentree._table.training import Table, read_table
 
 
-def table_for(data: Data, y: Any, options: Options, habits: Habits) -> Table:
+def table_for(
+    data: Data, y: Any, options: Options, habits: Habits, only: str | int | None = None
+) -> Table:
+    """`only` is a feature to read without the others."""
     check_options(options)
     sheet, get = read_sheet(data), options.get
     layout = lay_out(sheet, y, get("features"), get("target"), get("weights"))
     kinds = stated_kinds(layout, get("categorical"), get("numeric"), get("ignore"))
-    if (start := get("start")) is not None:
+    if only is not None:
+        only = column_name("feature", only, list(layout.features))
+        kinds |= {name: "unused" for name in layout.features if name != only}
+    if (start := options.get("start")) is not None:
         # A column that the kept splits test is read as they need it, unless the options say.
         own = {f.name: f for f in start.features} if isinstance(start, Tree) else {}
         for feature in checked_features(distinct_nodes(root_of(start)), layout.features):
             if feature.kind != "unused":
                 kinds.setdefault(feature.name, own.get(feature.name, feature).kind)
-    return with_costs(read_table(layout, sheet.height, kinds, habits), get("costs"))
+    return with_costs(read_table(layout, sheet.height, kinds, habits), options.get("costs"))
 
 
 def limited(recipe: Recipe, options: Options) -> Recipe:
@@ -65,7 +71,7 @@ class Job:
     def __init__(self, table: Table, style: int, options: Options, team: Team) -> None:
         self.options, self.team = options, team
         self.packed = pack(table, style, team)
-        self.roots = np.array([[0, len(table.y), 0]], dtype=np.int64)
+        self.roots: Ints = np.array([[0, len(table.y), 0]], dtype=np.int64)
         self.stem, leaves = None, 1
         if (start := options.get("start")) is not None:
             self.stem = self._stem(root_of(start))

@@ -68,10 +68,15 @@ def check_number(name: str, value: Any, least: float, *, whole: bool = False) ->
     if value is None:
         return
     rule = f"{name} is a {'whole' if whole else 'finite'} number of at least {least}"
-    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
+    if isinstance(value, bool) or not issubclass(type(value), Integral if whole else Real):
         raise WrongTypeError(f"{rule}; got {shown(value)}.")
     if not least <= value < math.inf:
         raise OptionError(f"{rule}; got {shown(value)}.")
+
+
+def refuse_options(options: Options, job: str, *names: str) -> None:
+    if given := [name for name in names if options.get(name) is not None]:
+        raise OptionError(f"{listed(given)} cannot be used for {job}. Leave it out.")
 
 
 def chosen(name: str, value: str, choices: Mapping[str, T]) -> T:

@@ -41,9 +41,8 @@ def feature_column(name: str, raw: Raw, kind: Kind | None, habits: Habits) -> Co
     if not isinstance(raw, Coded):
         if raw[0] != raw[0] and np.isnan(raw).all():
             return Column(Feature(name, "unused"), raw)
-        if kind is None and habits.few_numbers_are_categories:
-            kind = "categorical" if rules.are_few_whole_numbers(raw) else None
-        if kind != "categorical":
+        may_be_few = kind is None and habits.few_numbers_are_categories
+        if kind != "categorical" and not (may_be_few and rules.may_be_few_whole_numbers(raw)):
             return Column(Feature(name, "numeric", holds="number"), raw)
         raw = as_coded(raw)
     if raw.declared and kind is None:
@@ -56,16 +55,19 @@ def feature_column(name: str, raw: Raw, kind: Kind | None, habits: Habits) -> Co
     cells = _read_all(holds, cells)
     if holds == "datetime" and rules.are_days(cells):
         holds, cells = "date", _read_all("date", cells)
+    if kind is None and holds == "number" and habits.few_numbers_are_categories:
+        kind = "categorical" if rules.are_few_whole_numbers(cells) else None
     if kind == "categorical" or holds in ("text", "bool"):
         cells = _one_number_type(cells) if holds == "number" else cells
         values, levels = _by_level(cells, raw.codes, ranked)
         return Column(Feature(name, "categorical", categories=levels[:-1]), values, levels, ranked)
     if holds == "number" and not any(type(c) is int and abs(c) > EXACT_INTEGERS for c in cells):
-        return feature_column(name, np.array(cells, dtype=np.float64)[raw.codes], kind, habits)
+        numbers = np.array(cells, dtype=np.float64).take(raw.codes)
+        return feature_column(name, numbers, "numeric", habits)
     return Column(Feature(name, "numeric", holds=holds), *_by_level(cells, raw.codes))
 
 
-def _feature_type(cells: list[Cell], kind: Kind | None) -> Holds:
+def _feature_type(cells: Sequence[Cell], kind: Kind | None) -> Holds:
     holds = rules.common_type(cells)
     if holds == "bool" and kind == "numeric":
         raise Fault("holds bools, which are categories", "Take it out of numeric=")

@@ -22,7 +22,7 @@ def frame_columns(data: Any) -> tuple[list[Any], list[Any], int] | None:
             "tree where the data lives, from a DuckDB relation such as duckdb.read_parquet(path)."
         )
     if isinstance(frame, nw.DataFrame):
-        return frame.columns, list(frame.iter_columns()), len(frame)
+        return frame.columns, [series.to_native() for series in frame.iter_columns()], len(frame)
     return None
 
 

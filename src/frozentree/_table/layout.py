@@ -65,7 +65,7 @@ def _names(sheet: Sheet, labels_apart: bool, features: Any, target: Any) -> list
             "the header as features=. If it is data, giving features= says so."
         )
     if len(names) < width:
-        at = _position(target, width) if isinstance(target, Integral) else wanted
+        at = _position("target", target, width) if isinstance(target, Integral) else wanted
         if isinstance(target, str) and features is not None and target in names:
             raise OptionError(f"target={target!r} is in features=, so name every column there.")
         names.insert(at, target if isinstance(target, str) else "y_" if "y" in names else "y")
@@ -79,10 +79,8 @@ def _repeats(first_row: list[Any], names: list[str]) -> bool:
 
 
 def _target_name(sheet: Sheet, target: Any, names: list[str], free: list[str]) -> str:
-    if isinstance(target, Integral):
-        return _known("target", names[_position(target, len(names))], free)
     if target is not None:
-        return _known("target", target, free)
+        return _known("target", column_name("target", target, names), free)
     if sheet.keyed:
         raise OptionError(f"Rows that are mappings need target=, one of {listed(free)}.")
     if not free:
@@ -90,10 +88,17 @@ def _target_name(sheet: Sheet, target: Any, names: list[str], free: list[str]) -
     return free[-1]
 
 
-def _position(target: Any, width: int) -> int:
-    if isinstance(target, bool) or not -width <= target < width:
-        raise OptionError(f"target={target} is no position among {width} columns.")
-    return int(target) % width
+def column_name(option: str, column: object, names: Sequence[str]) -> str:
+    """The name of a column that is given by name or by position."""
+    if isinstance(column, Integral):
+        return names[_position(option, column, len(names))]
+    return _known(option, column, names)
+
+
+def _position(option: str, at: Any, width: int) -> int:
+    if isinstance(at, bool) or not -width <= at < width:
+        raise OptionError(f"{option}={at} is no position among {width} columns.")
+    return int(at) % width
 
 
 def _known(option: str, name: object, names: Sequence[str]) -> str:
@@ -129,4 +134,6 @@ def stated_kinds(layout: Layout, categorical: Any, numeric: Any, ignore: Any) ->
                 _known(option, name, [*layout.features, *also])
             if kinds.setdefault(name, kind) != kind:
                 raise OptionError(f"{name!r} is in two of categorical=, numeric= and ignore=.")
-    return dict.fromkeys(layout.features, "categorical") | kinds if categorical is True else kinds
+    for name in layout.features if categorical is True else ():
+        kinds.setdefault(name, "categorical")
+    return kinds

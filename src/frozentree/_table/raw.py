@@ -79,6 +79,12 @@ def coded(values: Iterable[Any], codes: Array) -> Coded:
 def as_coded(column: Raw) -> Coded:
     if isinstance(column, Coded):
         return column
+    numbers = column.astype(np.float64)
+    least, most = (numbers.min(), numbers.max()) if len(numbers) else (np.nan, np.nan)
+    if least > -(2**31) and most < least + 256 < 2**31 and (numbers == np.rint(numbers)).all():
+        # A short run of whole numbers needs no sorting.
+        run = np.arange(least, most + 1).astype(column.dtype)
+        return coded(run.tolist(), (numbers - least).astype(np.intp))
     distinct, codes = np.unique(column, return_inverse=True)
     return coded(distinct.tolist(), codes)
 

@@ -6,6 +6,7 @@ A `refuse_*` function raises `Fault`, which the reader of the table gathers for 
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
+from typing import Any
 
 import numpy as np
 
@@ -69,12 +70,14 @@ def are_days(cells: Iterable[Cell]) -> bool:
     return all(cell.time() == time() for cell in cells if isinstance(cell, datetime))
 
 
-def are_few_whole_numbers(values: Array) -> bool:
-    return all(
-        len(distinct := np.unique(part[part == part])) <= FEW
-        and bool(np.isfinite(distinct).all() and (distinct == np.floor(distinct)).all())
-        for part in (values[: 5 * FEW], values)  # The first few rows mostly settle it.
-    )
+def are_few_whole_numbers(cells: Iterable[Any]) -> bool:
+    distinct = {cell for cell in cells if cell is not None and cell == cell}
+    return len(distinct) <= FEW and all(number % 1 == 0 for number in distinct)
+
+
+def may_be_few_whole_numbers(values: Array) -> bool:
+    """The first rows mostly rule it out, which saves finding all the distinct values."""
+    return are_few_whole_numbers(values[: 5 * FEW].tolist())
 
 
 def are_row_numbers(values: Array) -> bool:

@@ -130,7 +130,8 @@ def read_column(values: Any, name: str) -> Raw:
     try:
         if isinstance(values, list | tuple):
             return from_sequence(values)
-        if len(shape := getattr(values, "shape", (0,))) == 2 and shape[1] == 1:
+        shape: Sequence[int] = getattr(values, "shape", (0,))
+        if len(shape) == 2 and shape[1] == 1:
             return read_column(read_sheet(values).columns[0], name)
         if len(shape) != 1 or isinstance(values, str | bytes | Set | Mapping):
             raise WrongTypeError(f"expected one value for each row; got {shown(values)}.")

@@ -55,7 +55,9 @@ class Reader:
         raw = read_column(values, name)
         if height(raw) != self.rows:
             raise DataError(f"{name!r} has {height(raw)} values for {self.rows} rows.")
-        raw = self.of_kept(raw)
+        return self.check(name, self.of_kept(raw), typed)
+
+    def check(self, name: str, raw: Raw, typed: Callable[[Raw], T]) -> T | None:
         try:
             return typed(raw)
         except Fault as fault:
