@@ -15,7 +15,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack
 
-from frozentree._model.cells import HOLDS, Cell, in_order, midpoint, tidy
+from frozentree._model.cells import HOLDS, Cell, in_order, midpoint
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
@@ -297,14 +297,15 @@ def read(
 
 def describe(examples: Examples, name: str, options: Options, codes: int = 0) -> Feature:
     """Text and bools are categories, and so is a column of at most `codes` whole numbers."""
-    seen = [value for value in values(examples, name) if value is not None]
+    seen: list[Any] = [value for value in values(examples, name) if value is not None]
     if not seen or name in options.get("ignore", ()):
         return Feature(name, "unused")
     holds = HOLDS[type(seen[0])]
-    coded = len(seen) <= codes and all(type(tidy(value)) is int for value in seen)
+    coded = holds == "number" and len(seen) <= codes and all(value % 1 == 0 for value in seen)
     named = holds in ("text", "bool") or name in options.get("categorical", ())
-    ordered = name in options.get("numeric", ()) or not (named or coded)
-    return Feature(name, "numeric" if ordered else "categorical", holds=holds)
+    if name in options.get("numeric", ()) or not (named or coded):
+        return Feature(name, "numeric", holds=holds)
+    return Feature(name, "categorical", categories=seen)
 
 
 def learn(rows: Rows, criterion: Criterion, splits: Splits, options: Options, codes: int) -> Tree:

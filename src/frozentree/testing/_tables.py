@@ -147,8 +147,10 @@ def _values(kind: type, size: int, awkward: bool) -> st.SearchStrategy[list[Any]
         options = [letters, st.permutations(WORDS).map(lambda words: list(words[:size]))]
     elif kind is bool:
         options = [st.just([False, True][:size])]
-    else:
-        options = [some(CELLS["date" if kind is date else "datetime"])]
+    elif kind is date:
+        options = [some(CELLS["date"])]
+    else:  # A column of nothing but midnights would be read as dates.
+        options = [some(CELLS["datetime"].map(lambda at: at.replace(hour=at.hour or 1)))]
     return st.one_of(options) if awkward else options[0]
 
 

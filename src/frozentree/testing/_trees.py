@@ -88,7 +88,8 @@ def _columns(draw: st.DrawFn, name: str, cells: Cells) -> tuple[Feature, list[An
     choices = [*common, *common, *choices, ("unused", None)]
     kind, holds = draw(st.sampled_from(choices))
     values = draw(st.lists(cells[holds], min_size=1, max_size=5, unique=True)) if holds else []
-    return Feature(name, kind, holds=holds), values
+    known = values if kind == "categorical" and draw(st.booleans()) else []
+    return Feature(name, kind, holds=holds, categories=known), values
 
 
 def _node(

@@ -281,7 +281,7 @@ def saving_loses_nothing(
 
 def _types(tree: Tree) -> list[set[tuple[Cell, type]]]:
     """Each cell with its type, since `==` takes 1, 1.0 and True for the same."""
-    groups: list[Iterable[Cell]] = [tree.target.classes]
+    groups: list[Iterable[Cell]] = [tree.target.classes, *(f.categories for f in tree.features)]
     for node in nodes(tree.root):
         groups.append([answer.prediction] if (answer := answer_at(node)) else [])
         groups.append([] if isinstance(node, Leaf) else tested_values(node))

@@ -1,0 +1,61 @@
+"""Laws 7 to 10 on the trees that our learners grow."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import frozentree as ft
+from frozentree._engine import jit
+from frozentree.testing import laws
+from frozentree.testing.strategies import rows, trees
+from tests.laws.cases import cases
+
+pytestmark = pytest.mark.filterwarnings("ignore::frozentree.FrozenTreeWarning")
+
+GROWN = cases().map(lambda case: case.grow())
+
+
+@st.composite
+def with_rows(draw, drawn):
+    tree = draw(drawn)
+    return tree, draw(st.lists(rows(tree), min_size=3, max_size=8))
+
+
+def in_bulk(compiled):
+    def predict(tree, rows):
+        with jit.compiled(compiled):
+            return ft.predict_many(tree, rows).tolist()
+
+    return predict
+
+
+@given(GROWN)
+def test_a_grown_tree_is_saved_without_loss(tree):
+    laws.saving_loses_nothing(tree)
+
+
+@pytest.mark.parametrize("drawn", [GROWN, trees()], ids=["grown", "arbitrary"])
+def test_a_table_is_predicted_as_its_rows_are(drawn):
+    @given(with_rows(drawn))
+    def check(example):
+        laws.predictions_agree(*example, compiled=in_bulk(True), uncompiled=in_bulk(False))
+
+    check()
+
+
+@given(with_rows(GROWN))
+def test_simplifying_a_grown_tree_changes_no_answer(example):
+    laws.pruning_only_shrinks(*example)
+
+
+@given(cases(awkward=False))
+def test_using_a_tree_changes_neither_it_nor_the_rows(case):
+    table = [list(row) for row in case.table.rows]
+    tree = case.learner()(table)
+    for function in ft.evaluate, ft.refit:
+        laws.arguments_are_unchanged(function, tree, table)
+    laws.arguments_are_unchanged(ft.predict_many, tree, [row[:-1] for row in table])
+    for function in ft.predict, ft.explain:
+        laws.arguments_are_unchanged(function, tree, table[0][:-1])
+    for function in ft.simplify, ft.without_stats, ft.to_json, ft.to_text, ft.rules:
+        laws.arguments_are_unchanged(function, tree)

@@ -1,0 +1,96 @@
+"""The reference on tables whose trees are known from textbooks or can be worked out on paper."""
+
+import math
+
+import pytest
+
+import frozentree as ft
+from frozentree import LEFT, RIGHT, AtMost, Equals, Moments, OneOf, reference
+from frozentree.datasets import fish, play_tennis
+from frozentree.testing.laws import Recipe, check_learner
+from frozentree.testing.strategies import tables
+
+WEATHER = ("Outlook", "Temperature", "Humidity", "Wind")
+XOR = [(0, 0, "A"), (0, 1, "B"), (1, 0, "B"), (1, 1, "A")]
+
+
+def labelled(cells, labels):
+    return list(zip(cells, labels, strict=True))
+
+
+def test_id3_grows_the_textbook_tree_for_fish():
+    tree = reference.id3(fish(), features=("no surfacing", "flippers"))
+    nested = {"no surfacing": {0: "no", 1: {"flippers": {0: "no", 1: "yes"}}}}
+    assert ft.to_nested_dict(tree) == nested
+
+
+@pytest.mark.parametrize("criterion", ["entropy", "gini", "gain_ratio"])
+def test_tennis_is_decided_by_outlook_then_by_wind_or_humidity(criterion):
+    root = reference.id3(play_tennis(), features=WEATHER, criterion=criterion).root
+    below = [getattr(child, "feature", None) for child in root.branches.values()]
+    assert (root.feature, below) == ("Outlook", [None, "Wind", "Humidity"])
+
+
+def test_one_vs_rest_parts_overcast_days_from_the_rest():
+    root = reference.id3(play_tennis(), features=WEATHER, splits="one_vs_rest").root
+    assert (root.feature, root.condition) == ("Outlook", Equals("Overcast"))
+
+
+def test_entropy_is_right_far_past_the_digits_of_a_float():
+    assert float(reference.entropy([9, 5])) == pytest.approx(0.940286, abs=1e-6)
+    assert abs(reference.entropy([1] * 8) - 3) < 1e-38
+
+
+def test_xor_is_learnt_though_the_first_split_gains_nothing():
+    assert len(ft.leaves(reference.cart(XOR))) == 4
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels", "condition"),
+    [
+        ([0.1, 0.2], "AB", AtMost(0.15)),
+        ([2**53, 2**53 + 1], "AB", AtMost(2**53)),
+        ([-math.inf, 0.0, 0.0], "ABB", AtMost(-math.inf)),
+        ([7.5, 7.5, None, None], "AABB", Equals(None)),
+        ([1.5, None, None, 8, 9], "AAABB", AtMost(4.75, missing=True)),
+        ([1, 1, 2], "AAB", AtMost(1.5, missing=True)),
+        (range(10, 16), "ABABAB", AtMost(10.5)),
+        (["red"] * 2 + ["green"] * 3, "AABBB", Equals("red")),
+        (["a", "b", "c", None], "ABBA", OneOf({"a", None})),
+    ],
+)
+def test_the_first_split_follows_the_rules_for_ties_and_missing_values(cells, labels, condition):
+    assert reference.cart(labelled(cells, labels)).root.condition == condition
+
+
+def test_variance_is_exact_far_from_zero():
+    tree = reference.regression_tree([(x, 1e9 + x // 2) for x in range(4)])
+    assert tree.root.stats == Moments(4, 1e9 + 0.5, 0.25)
+
+
+def test_max_leaves_makes_the_most_useful_split_first():
+    tree = reference.regression_tree(labelled(range(4), [0, 1, 100, 110]), max_leaves=3)
+    ends = [path for path, node in ft.walk(tree) if isinstance(node, ft.Leaf)]
+    assert ends == [(LEFT,), (RIGHT, LEFT), (RIGHT, RIGHT)]
+
+
+def test_a_split_with_too_many_branches_to_fit_is_not_made():
+    assert ft.depth(reference.id3(labelled("abc", "ABC"), max_leaves=2)) == 0
+
+
+def test_limits_count_weight():
+    rows = labelled([0, 1], "AB")
+    depths = [ft.depth(reference.cart(rows, weights=[w, 5], min_leaf=3)) for w in (2, 3)]
+    assert depths == [0, 1]
+
+
+def test_an_ignored_column_is_never_split():
+    assert reference.cart(XOR, ignore=["x0"]).root.feature == "x1"
+
+
+def test_the_reference_obeys_the_laws():
+    check_learner(
+        reference.regression_tree,
+        Recipe("squared_error"),
+        tables(regression=True, weights=True, max_rows=8),
+    )

@@ -1,0 +1,167 @@
+"""Each clause of each law fails when it should."""
+
+from functools import partial
+
+import attrs
+import pytest
+
+import frozentree as ft
+from frozentree import AtMost, BinarySplit, Counts, Leaf, MultiwaySplit, Tree, reference
+from frozentree.testing import laws
+from frozentree.testing.laws import Recipe
+from frozentree.testing.strategies import Table
+
+STEPS = Table([(0, "A"), (1, "B"), (2, "A"), (3, "B")])
+STUMP = Tree(BinarySplit("x0", AtMost(1), Leaf("A"), Leaf("B")), ["x0"])
+
+
+def broken(law, words):
+    return pytest.raises(AssertionError, match=f"(?s)Law {law} is broken.*{words}")
+
+
+def always(root, features=("x0",)):
+    return lambda rows, weights=None: Tree(root, features)
+
+
+def test_a_leaf_that_predicts_the_median_has_too_great_an_error():
+    with broken(1, "error of 9, where 6 is possible"):
+        laws.error_is_least(
+            always(Leaf(0.0)), Table([(0, 0), (0, 0), (0, 3)]), Recipe("squared_error")
+        )
+
+
+def test_a_tree_with_limits_need_not_fit():
+    laws.check_table(partial(reference.cart, max_depth=1), STEPS, Recipe(max_depth=1))
+    with broken(1, "error of 1"):
+        laws.check_table(partial(reference.cart, max_depth=1), STEPS)
+
+
+def test_a_tree_must_have_a_feature_for_each_column():
+    with broken(2, "but a row has 1"):
+        laws.splits_are_best(always(Leaf("A"), ["x0", "y"]), STEPS)
+
+
+def test_a_split_must_separate_some_rows():
+    with broken(2, "separates no rows"):
+        laws.splits_are_best(always(BinarySplit("x0", AtMost(9), Leaf("A"), Leaf("B"))), STEPS)
+
+
+def test_a_later_split_that_ties_with_the_first_is_a_best_one_too():
+    laws.splits_are_best(always(BinarySplit("x0", AtMost(2), Leaf("A"), Leaf("B"))), STEPS)
+    with broken(2, "threshold=0.5"):
+        laws.splits_are_best(always(STUMP.root), STEPS)
+
+
+def test_gain_is_not_gain_ratio():
+    table = Table([("a", "p", 0), ("b", "p", 0), ("c", "q", 1), ("d", "q", 1)])
+    with broken(2, "scores 0.5, but the multiway split on 'x1' scores 1"):
+        laws.splits_are_best(reference.id3, table, Recipe("gain_ratio", "multiway"))
+
+
+@pytest.mark.parametrize(("categories", "classes", "exact"), [(10, 3, 1), (11, 2, 1), (11, 3, 0)])
+def test_the_best_subset_is_demanded_only_where_it_can_be_found_fast(categories, classes, exact):
+    table = Table([(chr(97 + n), n % classes) for n in range(categories)])
+    check = partial(
+        laws.splits_are_best, partial(reference.cart, splits="one_vs_rest", max_depth=1), table
+    )
+    if exact:
+        with broken(2, "OneOf"):
+            check()
+    else:
+        check()
+
+
+def test_another_route_must_give_the_same_features():
+    renamed = partial(reference.cart, features=["z"], max_depth=0)
+    with broken(3, "With renamed.*name='z'"):
+        laws.tree_is_repeatable(partial(reference.cart, max_depth=0), STEPS, renamed=renamed)
+
+
+def test_counting_rows_in_place_of_weight_is_not_repeating_them():
+    with broken(4, "With copies"):
+        laws.weights_are_repeats(
+            lambda rows, weights=None: reference.cart(rows), Table(STEPS.rows, [2, 1, 1, 1])
+        )
+
+
+def test_a_hidden_least_weight_makes_scale_matter():
+    with broken(4, "times 0.1"):
+        laws.weights_are_repeats(partial(reference.cart, min_leaf=1), Table(STEPS.rows, [1] * 4))
+
+
+def test_a_cut_at_the_mean_depends_on_more_than_order():
+    def at_mean(rows):
+        cut = AtMost(sum(x for x, _ in rows) / len(rows))
+        return Tree(BinarySplit("x0", cut, Leaf("A"), Leaf("B")), ["x0"])
+
+    with broken(5, "parts its rows otherwise"):
+        laws.only_order_matters(at_mean, STEPS)
+
+
+def test_stats_must_be_those_of_the_rows():
+    with broken(6, "but its rows give"):
+        laws.stats_and_limits_hold(always(Leaf("A", stats=Counts({"A": 2, "B": 3}))), STEPS)
+
+
+@pytest.mark.parametrize(
+    "limit", [{"max_depth": 2}, {"max_leaves": 3}, {"min_leaf": 2}, {"min_gain": 0.2}]
+)
+def test_a_limit_that_is_passed_is_named(limit):
+    laws.stats_and_limits_hold(partial(reference.cart, **limit), STEPS, Recipe(**limit))
+    with broken(6, *limit):
+        laws.stats_and_limits_hold(reference.cart, STEPS, Recipe(**limit))
+
+
+def test_a_format_must_keep_the_types_of_cells():
+    def tree_on(value):
+        return Tree(MultiwaySplit("x0", {value: Leaf("A")}), ["x0"])
+
+    with broken(7, "loads as"):
+        laws.saving_loses_nothing(tree_on(1), load=lambda _: tree_on(1.0))
+
+
+def test_a_format_must_save_the_same_document_twice():
+    stamps = iter("12")
+    with broken(7, "first as '1', and then as '2'"):
+        laws.saving_loses_nothing(STUMP, lambda _: next(stamps), lambda _: STUMP)
+
+
+def test_a_way_to_predict_is_named_with_the_row_on_which_it_differs():
+    def strict(tree, rows):
+        return ["A" if x < 1 else "B" for (x,) in rows]
+
+    laws.predictions_agree(STUMP, [(0,), (2,)], strict=strict)
+    with broken(8, r"For \(1,\), predict gives 'A' and strict 'B'"):
+        laws.predictions_agree(STUMP, [(0,), (1,)], strict=strict)
+    with broken(8, "0 answers for 1 rows"):
+        laws.predictions_agree(STUMP, [(0,)], silent=lambda tree, rows: [])
+
+
+def test_a_pruner_may_not_add_a_leaf():
+    with broken(9, "regrow takes 2 leaves to 4"):
+        laws.pruning_only_shrinks(STUMP, [], regrow=lambda _: reference.cart(STEPS.rows))
+
+
+def test_simplifying_must_keep_answers_and_finish_in_one_go():
+    def shallower(tree):
+        return reference.cart(STEPS.rows, max_depth=ft.depth(tree) - 1)
+
+    with broken(9, "changes 'B' to 'A'"):
+        laws.pruning_only_shrinks(STUMP, [(2,)], lambda t: attrs.evolve(t, root=Leaf("A")))
+    with broken(9, "and from that"):
+        laws.pruning_only_shrinks(reference.cart(STEPS.rows), [], shallower)
+
+
+def test_deleting_from_a_list_of_names_is_changing_an_argument():
+    assert laws.arguments_are_unchanged(sorted, ["b", "a"]) == ["a", "b"]
+    with broken(10, r"became \['a'\].*\['a', 'b'\]"):
+        laws.arguments_are_unchanged(lambda features: features.pop(), features=["a", "b"])
+
+
+def test_trees_match_through_rounding_but_not_through_a_wrong_mean():
+    def grown(target):
+        return reference.regression_tree([(0, 0), (1, target)])
+
+    laws.trees_match(grown(0.3), grown(0.1 + 0.2))
+    with pytest.raises(AssertionError, match="The trees differ"):
+        laws.trees_match(grown(0.3), grown(0.3001))
