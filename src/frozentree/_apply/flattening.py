@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from frozentree._engine import jit
-from frozentree._engine.arrays import Floats, Ints
-from frozentree._engine.routing import Routes, route
+from frozentree._engine.arrays import Ints
+from frozentree._engine.forests import descend
+from frozentree._engine.routing import Routes
 from frozentree._engine.threads import Team
 from frozentree._model.cells import EXACT_INTEGERS, Cell, in_order
 from frozentree._model.conditions import AtMost, Equals
 from frozentree._model.errors import DataError
-from frozentree._model.nodes import Leaf, MultiwaySplit, Node, children
+from frozentree._model.nodes import Leaf, MultiwaySplit, level_by_level
 from frozentree._model.reading import CellReader, RowReader
 from frozentree._model.tree import Tree, derived
 from frozentree._table.raw import Array, Coded, Raw, as_coded
 
 _CHUNK_CELLS = 2**17
-_BATCH = 128
 
 
 class Scale:
@@ -58,9 +57,7 @@ class FlatTree:
 
     def __init__(self, tree: Tree) -> None:
         self.scales = {cell.name: Scale(cell) for cell in derived(tree, RowReader).cells}
-        self.nodes: list[Node] = [tree.root]
-        for node in self.nodes:
-            self.nodes += children(node)
+        self.nodes = level_by_level(tree.root)
         self.routes = self._routes()
 
     def _routes(self) -> Routes:
@@ -101,7 +98,7 @@ class FlatTree:
         """Where each row stops, given the columns that the tree tests."""
         floats = [scale.of_column(columns[name]) for name, scale in self.scales.items()]
         nodes = np.zeros(size, dtype=np.int32)
-        step = max(_CHUNK_CELLS // max(len(floats), 1), _BATCH)
+        step = max(_CHUNK_CELLS // max(len(floats), 1), 128)
 
         def route_chunk(_: int, start: int) -> None:
             cells = np.array([column[start : start + step] for column in floats], dtype=np.float64)
@@ -111,12 +108,3 @@ class FlatTree:
             with Team(threads) as team:
                 team.map(route_chunk, range(0, size, step))
         return nodes
-
-
-def descend(routes: Routes, cells: Floats, nodes: Ints) -> None:
-    """Move each row of a contiguous matrix from its node to the one where it stops."""
-    row_step, column_step = (step // cells.itemsize for step in cells.strides)
-    flat = cells.ravel(order="K").view()
-    flat.flags.writeable = False  # Or else Numba compiles a second kernel for arrays that are not.
-    kernel = jit.kernel(route, len(nodes) * len(routes.thresholds).bit_length())
-    kernel(routes, flat, row_step, column_step, np.empty(_BATCH, dtype=np.int64), nodes)

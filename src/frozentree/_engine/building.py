@@ -11,11 +11,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from frozentree._engine import jit
 from frozentree._engine.arrays import (
-    BRANCHES,
     COLUMN,
-    END,
     HIGH,
     LOW,
     MISSING,
@@ -23,13 +20,22 @@ from frozentree._engine.arrays import (
     MISSING_LEFT,
     MISSING_UNSEEN,
     MULTIWAY,
-    START,
     THRESHOLD,
-    Floats,
     Ints,
 )
+from frozentree._engine.forests import (
+    level_positions,
+    measured,
+    midpoints,
+    missing_goes_first,
+    neighbours,
+    outweighs,
+    shape_of,
+    spans,
+    styles_by_node,
+)
 from frozentree._engine.growing import Grown
-from frozentree._engine.measuring import Measures, Shape, measure, place_thresholds
+from frozentree._engine.measuring import Measures
 from frozentree._engine.packing import Packed
 from frozentree._model.cells import Cell, midpoint
 from frozentree._model.collector import collector_paused
@@ -37,33 +43,8 @@ from frozentree._model.columns import Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.frozenmap import FrozenMap
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
-from frozentree._model.stats import TOLERANCE, Counts, Moments, heaviest
+from frozentree._model.stats import Counts, Moments, heaviest
 from frozentree._table.raw import Array
-
-
-def shape_of(grown: Grown) -> Shape:
-    starts, ends, branches = (grown.records[:, field].copy() for field in (START, END, BRANCHES))
-    return Shape(starts, ends, grown.first_children, branches)
-
-
-def measured(packed: Packed, shape: Shape) -> Measures:
-    size, classes = len(shape.starts), len(packed.table.target.classes)
-    entries = int(np.minimum(shape.ends - shape.starts, classes).sum())
-    weights, sums, means, residues, variances = np.empty((5, size))
-    edges, labels = np.full(size + 1, entries, dtype=np.int64), np.empty(entries, dtype=np.int64)
-    out = Measures(
-        weights,
-        sums,
-        means,
-        residues,
-        variances,
-        edges,
-        labels,
-        np.empty(entries),
-        np.zeros(classes),
-    )
-    jit.kernel(measure, len(packed.table.y) + size)(packed.rows, shape, out)
-    return out
 
 
 def stats_of(measures: Measures, target: Target) -> Array:
@@ -120,7 +101,7 @@ class _Builder:
         self.names = objects(column.feature.name for column in packed.table.columns)
 
     def roots(self) -> list[Node]:
-        styles = np.append(self.packed.rows.styles, -1)[self.columns]
+        styles = styles_by_node(self.packed, self.grown)
         ends, wide = np.flatnonzero(styles < 0), np.flatnonzero(styles == MULTIWAY)
         binary = np.flatnonzero((styles >= 0) & (styles != MULTIWAY))
         nodes = np.empty(len(styles), dtype=object)
@@ -155,12 +136,10 @@ class _Builder:
     def categories(self, which: Ints) -> list[Cell]:
         """The categories that these splits name, one split after another."""
         records, columns = self.grown.records[which], self.packed.table.columns
-        sizes = records[:, HIGH] - records[:, LOW]
-        owners = records[:, COLUMN].repeat(sizes)
-        codes = self.grown.codes[spans(records[:, LOW], sizes)]
         edges = np.cumsum([0, *(len(column.levels) for column in columns)])
+        firsts = edges[records[:, COLUMN]].repeat(records[:, HIGH] - records[:, LOW])
         levels = objects(level for column in columns for level in column.levels)
-        return list(levels[np.minimum(edges[owners] + codes, edges[owners + 1] - 1)])
+        return levels[firsts + level_positions(self.packed, self.grown, which)].tolist()  # type: ignore[no-any-return]
 
     def conditions(self, which: Ints, is_cut: Array) -> tuple[Array, Array]:
         """Each binary split's condition, and whether it sends the second child left."""
@@ -195,43 +174,6 @@ class _Builder:
             levels, side = columns[records[at, COLUMN]].levels, records[at, MISSING]
             conditions[at] = _one_of(_level_sides(levels, int(last_low), side)[int(swapped[at])])
         return conditions, swapped
-
-
-def spans(starts: Ints, sizes: Ints) -> Ints:
-    """`range(start, start + size)` for each, joined."""
-    ends = np.cumsum(sizes)
-    return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + sizes).repeat(sizes)
-
-
-def outweighs(one: Floats, two: Floats) -> Array:
-    return one * (1 - TOLERANCE) > two
-
-
-def missing_goes_first(records: Ints, heavier_first: Array) -> Array:
-    side = records[:, MISSING]
-    learnt = (side == MISSING_LEFT) | (side == MISSING_ALONE)
-    return np.where(side == MISSING_UNSEEN, heavier_first, learnt)
-
-
-def neighbours(packed: Packed, records: Ints) -> tuple[Floats, Floats]:
-    """The values, or positions among the levels, on each side of these cuts."""
-    order = records[:, COLUMN].argsort()
-    rows = packed.in_table(records[:, LOW : HIGH + 1][order])
-    edges = np.cumsum(np.bincount(records[:, COLUMN])).tolist()
-    sides = np.empty((len(records), 2))
-    for column, start, end in zip(packed.table.columns, [0, *edges], edges, strict=False):
-        if start < end:
-            sides[order[start:end]] = column.values[rows[start:end]]
-    low, high = sides.T.copy()
-    return low, high
-
-
-def midpoints(low: Floats, high: Floats) -> Floats:
-    """Where missing values go alone, nothing is between the two, and the result is NaN."""
-    out = np.empty(len(low))
-    with np.errstate(invalid="ignore"):
-        jit.kernel(place_thresholds, len(out))(low, high, out)
-    return out
 
 
 def _one_of(values: Sequence[Cell]) -> Condition:

@@ -1,6 +1,5 @@
 """Kernels that finish a grown tree: its thresholds, and the stats of every node."""
 
-import math
 from typing import NamedTuple
 
 from frozentree._engine.arrays import Floats, Ints, Rows, label_of, row_of, weight_of
@@ -33,8 +32,7 @@ class Measures(NamedTuple):
 
 def place_thresholds(lows: Floats, highs: Floats, out: Floats) -> None:
     for at in range(len(out)):
-        low, high = lows[at] + 0.0, highs[at] + 0.0
-        out[at] = halfway(low, high) if low < high else math.nan
+        out[at] = halfway(lows[at] + 0.0, highs[at] + 0.0)
 
 
 def measure(rows: Rows, shape: Shape, out: Measures) -> None:

@@ -52,8 +52,10 @@ def with_costs(table: Table, costs: Mapping[Any, float] | None) -> Table:
     return table._replace(target=costed(table.target, costs))
 
 
-def stakes_by_class(counts: Counts, target: Target) -> Floats:
-    return np.array([n * target.costs.get(label, 1.0) for label, n in counts.per_class.items()])
+def stakes_by_class(counts: Counts, target: Target) -> list[float]:
+    if not target.costs:
+        return list(counts.per_class.values())
+    return [n * target.costs.get(label, 1.0) for label, n in counts.per_class.items()]
 
 
 def pack(table: Table, style: int, team: Team) -> Packed:
@@ -95,6 +97,15 @@ def pack(table: Table, style: int, team: Team) -> Packed:
     team.map(lambda _, block: _pack_columns(packed, block), blocks)
     tags.sort()
     return packed
+
+
+def regroup(packed: Packed, groups: Ints, lines: Ints) -> None:
+    """Sort these lines of words by the group of each of the table's rows, and then as before."""
+    by_number = (groups if packed.order is None else groups[packed.order]).astype(np.int64)
+    for words in lines:
+        words.sort(kind="stable")
+        keys = by_number[words & ((1 << packed.rows.label_shift) - 1)]
+        words[:] = words[np.sort(keys << 32 | np.arange(len(words))) & 0xFFFFFFFF]
 
 
 def _check_size(packed: Packed) -> None:

@@ -11,7 +11,7 @@ TESTED, FIRST, IF_MISSING, OTHERWISE, FIRST_KEY, LAST_KEY = range(6)
 
 
 class Routes(NamedTuple):
-    """A node with no keys sends a cell to `FIRST`, or to the next node if over its threshold."""
+    """A node with no keys sends a cell to `FIRST`, if at most its threshold, or else to the next."""
 
     links: Ints
     thresholds: Floats
@@ -22,9 +22,15 @@ class Routes(NamedTuple):
 
 
 def route(
-    routes: Routes, cells: Floats, row_step: int, column_step: int, active: Ints, nodes: Ints
+    routes: Routes,
+    cells: Floats,
+    row_step: int,
+    column_step: int,
+    levels: int,
+    active: Ints,
+    nodes: Ints,
 ) -> None:
-    """Move each row from its node in `nodes` to the one where it stops.
+    """Move each row from its node in `nodes` to the one where it stops, or `levels` down.
 
     A batch of rows descends together, so that the processor overlaps their chains of loads.
     """
@@ -34,7 +40,9 @@ def route(
         for row in range(batch, min(batch + len(active), len(nodes))):
             active[moving] = row
             moving += int(links[nodes[row], TESTED] >= 0)
-        while moving:
+        for _ in range(levels):
+            if not moving:
+                break
             kept = 0
             for at in range(moving):
                 row = active[at]
@@ -42,7 +50,7 @@ def route(
                 cell = cells[
                     np.uint64(row * row_step + np.int64(links[node, TESTED]) * column_step)
                 ]
-                reached = links[node, FIRST] + (cell > routes.thresholds[node])
+                reached = links[node, FIRST] + (not cell <= routes.thresholds[node])
                 if cell != cell:
                     reached = links[node, IF_MISSING]
                 elif links[node, LAST_KEY]:

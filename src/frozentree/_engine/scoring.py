@@ -9,7 +9,8 @@ A group of rows is summed up in three numbers, which grow in constant time with 
 """
 
 import math
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -77,11 +78,10 @@ def loss_of_line(criterion: int, table: Floats, line: Floats) -> float:
     return loss(criterion, table, group)
 
 
-def impurity(criterion: int, stakes: Floats) -> float:
-    """The entropy or Gini index of some classes. This one is not a kernel."""
-    if np.count_nonzero(stakes) < 2:
-        return 0.0
-    return float(loss_of_line(criterion, stakes[:0], np.sort(stakes)[::-1] / stakes.sum()))
+def loss_of_classes(criterion: int, stakes: Iterable[float]) -> float:
+    """For callers in Python. Of shares that add up to 1, it is the entropy or the Gini index."""
+    line: Any = sorted(stakes, reverse=True)
+    return float(loss_of_line(criterion, line[:0], line)) if len(line) > 1 else 0.0
 
 
 def split_information(weights: Floats) -> float:

@@ -1,5 +1,6 @@
 """What every learner does: read the table, keep the splits of `start`, and finish the tree."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +14,7 @@ from frozentree._engine.packing import pack, with_costs
 from frozentree._engine.threads import Team
 from frozentree._learn.options import Options, check_options
 from frozentree._model.checks import checked_features, distinct_nodes
-from frozentree._model.errors import OptionError
+from frozentree._model.errors import DataError, OptionError
 from frozentree._model.nodes import Node
 from frozentree._model.tree import Tree, trusted_tree
 from frozentree._model.walking import depth, root_of
@@ -51,6 +52,18 @@ def limited(recipe: Recipe, options: Options) -> Recipe:
         min_leaf=recipe.min_leaf if min_leaf is None else float(min_leaf),
         min_gain=float(options.get("min_gain") or 0),
     )
+
+
+def require_counts(table: Table, learner: str) -> float:
+    """The table's weight, for a learner that takes weight as the amount of evidence."""
+    if table.weights is None:
+        return len(table.y)
+    if (mean := table.weights.mean()) < 0.25:
+        raise DataError(
+            f"{learner} reads a weight as a count of rows, but these average {mean:.3g}, so it "
+            "would find too little evidence to split. Scale them to average 1."
+        )
+    return math.fsum(table.weights)
 
 
 @contextmanager

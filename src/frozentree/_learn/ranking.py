@@ -10,7 +10,7 @@ import numpy as np
 from frozentree._engine.arrays import SQUARED_ERROR, SUBSETS, Recipe
 from frozentree._engine.building import build
 from frozentree._engine.packing import stakes_by_class
-from frozentree._engine.scoring import impurity, split_information
+from frozentree._engine.scoring import loss_of_classes, split_information
 from frozentree._engine.threads import Team
 from frozentree._explain.clauses import condition_clause
 from frozentree._explain.wording import figure, table, value_words
@@ -146,7 +146,8 @@ def ranked(
         stake, before = leaf.stats.weight, leaf.stats.variance
     else:
         stakes = stakes_by_class(leaf.stats, whole.target)
-        stake, before = float(stakes.sum()), impurity(recipe.criterion, stakes)
+        stake = sum(stakes)
+        before = loss_of_classes(recipe.criterion, (own / stake for own in stakes))
     found = []
     for column in whole.columns:
         node, gain = _stump(whole._replace(columns=[column]), recipe, style)

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from frozentree._engine.arrays import ENTROPY, GINI
-from frozentree._engine.scoring import impurity
+from frozentree._engine.scoring import loss_of_classes
 from frozentree._learn.options import Options
 from frozentree._learn.ranking import ranked
 from frozentree._model.cells import Cell
@@ -26,7 +26,7 @@ def entropy(labels: Iterable[Any]) -> float:
     >>> entropy(["yes", "no"])
     1.0
     """
-    return impurity(ENTROPY, np.array(list(_counted(labels).values())))
+    return loss_of_classes(ENTROPY, _shares(labels).values())
 
 
 def gini(labels: Iterable[Any]) -> float:
@@ -35,7 +35,7 @@ def gini(labels: Iterable[Any]) -> float:
     >>> gini(["yes", "no"])
     0.5
     """
-    return impurity(GINI, np.array(list(_counted(labels).values())))
+    return loss_of_classes(GINI, _shares(labels).values())
 
 
 def majority(labels: Iterable[Any]) -> Cell:
@@ -44,12 +44,12 @@ def majority(labels: Iterable[Any]) -> Cell:
     >>> majority(["yes", "no"])
     'no'
     """
-    if not (counts := _counted(labels)):
+    if not (shares := _shares(labels)):
         raise DataError("There are no labels, so there is no majority.")
-    return heaviest(counts, {})
+    return heaviest(shares, {})
 
 
-def _counted(labels: Iterable[Any]) -> dict[Cell, float]:
+def _shares(labels: Iterable[Any]) -> dict[Cell, float]:
     raw = read_column(labels, "labels")
     if not height(raw):
         return {}
@@ -57,7 +57,7 @@ def _counted(labels: Iterable[Any]) -> dict[Cell, float]:
     found = reader.check("labels", raw, lambda raw: class_labels(raw, True))
     reader.finish()
     assert found is not None
-    return dict(zip(found[1], np.bincount(found[0]).astype(float).tolist(), strict=True))
+    return dict(zip(found[1], (np.bincount(found[0]) / height(raw)).tolist(), strict=True))
 
 
 def partition(rows: Data, column: str | int) -> Mapping[Cell, Any]:

@@ -152,7 +152,7 @@ def midpoint(low: Any, high: Any) -> Any:
 def halfway(low: float, high: float) -> float:
     """`midpoint` for floats. The engine compiles this."""
     middle, size = low / 2 + high / 2, max(high, -low)
-    if size < 1e37:
+    if 0 < size < 1e37:
         # A double is good for 15 digits, and powers of ten are exact up to the 22nd.
         digits = min(14 - math.floor(math.log10(size)), 22)
         scale = 10.0 ** abs(digits)

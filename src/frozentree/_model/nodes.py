@@ -170,6 +170,14 @@ def nodes(root: Node) -> Iterator[Node]:
         pending += children(node)[::-1]
 
 
+def level_by_level(root: Node) -> list[Node]:
+    """Every node, with siblings side by side."""
+    found = [root]
+    for node in found:
+        found += children(node)
+    return found
+
+
 def _own(node: Node) -> tuple[Any, ...]:
     """All that a node holds apart from its children."""
     if isinstance(node, BinarySplit):
