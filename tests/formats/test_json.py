@@ -114,7 +114,7 @@ BAD_SHAPES = [
     (TYPES, '{"leaf": true}', '{"leaf": null}', "$.nodes[17]: A leaf predicts"),
     (TYPES, '"equals": "1"', '"equals": ""', "$.nodes[4].equals: Blank text"),
     (TYPES, "T00:00:00", "T00:00:00Z", "$.nodes[0].one_of[0].datetime: Expected text such as"),
-    (REGRESSION, ', "variance": 0.0', "", "$.nodes[1].moments: The key 'variance' is absent"),
+    (REGRESSION, ', "variance": 0.0', "", "$.nodes[1].moments: Expected the keys"),
 ]
 BAD_MEANINGS = [
     (CLASSIFIER, '"version": 1', '"version": 1, "version": 1', "$: 'version' is given twice"),

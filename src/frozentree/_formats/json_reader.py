@@ -139,12 +139,6 @@ def _each(value: Any, read: Callable[[Any], T]) -> list[T]:
     return done
 
 
-def _number(value: Any) -> Any:
-    if type(value) is not int and type(value) is not float:
-        raise _expected("a number", value)
-    return value
-
-
 def _cell(value: Any) -> Any:
     kind = type(value)
     if kind is str:
@@ -183,7 +177,9 @@ def _cells(value: Any) -> list[Cell]:
 def _pair(value: Any) -> tuple[Cell, Any]:
     if type(value) is not list or len(value) != 2:
         raise _expected("a pair: [value, number]", value)
-    return _cell(value[0]), _number(value[1])
+    if type(value[1]) is not int and type(value[1]) is not float:
+        raise _expected("a number", value[1])
+    return _cell(value[0]), value[1]
 
 
 def _pairs(value: Any) -> dict[Cell, Any]:
@@ -341,6 +337,6 @@ def _shared_counts(*labels_then_weights: Any) -> Counts:
 
 
 def _moments(value: Any) -> Moments:
-    fields = _object(value)
-    figures = [_take(fields, key, _number) for key in ("weight", "mean", "variance")]
-    return _finished(fields, Moments(*figures))
+    if (fields := _object(value)).keys() != {"weight", "mean", "variance"}:
+        raise _Fault(f"Expected the keys 'weight', 'mean' and 'variance'; got ({listed(fields)}).")
+    return Moments(fields["weight"], fields["mean"], fields["variance"])

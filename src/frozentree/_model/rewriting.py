@@ -53,8 +53,8 @@ def parts_by_step(node: Node) -> dict[Step, Node]:
     return dict(zip((*steps(node), DEFAULT), _parts(node), strict=False))
 
 
-def _with(node: Node, parts: Sequence[Any], stats: Stats | None) -> Node:
-    """The node with these `_parts` and stats: the very same node, if it has them already."""
+def with_parts(node: Node, parts: Sequence[Any], stats: Stats | None) -> Node:
+    """The node with these children (then any default) and stats: itself, if it has them."""
     if stats is node.stats and list(map(id, parts)) == list(map(id, _parts(node))):
         return node
     if isinstance(node, BinarySplit):
@@ -134,7 +134,9 @@ def replace_at(tree: Tree, path: Path, node: Node) -> Tree:
     if not (way[-1:] == [DEFAULT] and isinstance(above[-1], MultiwaySplit)):
         _along(tree.root, way)
     for parent, step in reversed(list(zip(above, way, strict=False))):
-        node = _with(parent, list((parts_by_step(parent) | {step: node}).values()), parent.stats)
+        node = with_parts(
+            parent, list((parts_by_step(parent) | {step: node}).values()), parent.stats
+        )
     return _edited(tree, node)
 
 
@@ -156,7 +158,7 @@ def rewrite(tree: Tree, fn: Callable[[Node], Node]) -> Tree:
     _function(fn)
 
     def rewritten(node: Node, parts: tuple[Node, ...]) -> Node:
-        return _node(fn(_with(node, parts, node.stats) if parts else node), "What fn returns")
+        return _node(fn(with_parts(node, parts, node.stats) if parts else node), "What fn returns")
 
     return _edited(tree, _bottom_up(require_tree(tree).root, _parts, rewritten))
 
@@ -170,7 +172,7 @@ def _edited(tree: Tree, root: Node) -> Tree:
         node, old = edit
         if node is not old:
             true = old is not None and (node.stats is old.stats or node.stats == old.stats)
-            new_nodes.append(node := _with(node, parts, node.stats if true else None))
+            new_nodes.append(node := with_parts(node, parts, node.stats if true else None))
         return node
 
     top: _Edit = root, tree.root
@@ -213,7 +215,7 @@ def without_stats(tree: Tree) -> Tree:
     A leaf that has no `probabilities` of its own is then certain of its prediction.
     """
     root: Node = _bottom_up(
-        require_tree(tree).root, _parts, lambda node, parts: _with(node, parts, None)
+        require_tree(tree).root, _parts, lambda node, parts: with_parts(node, parts, None)
     )
     return trusted_tree(root, tree.features, tree.target)
 
@@ -235,9 +237,9 @@ def simplify(tree: Tree) -> Tree:
         if len(set(rules)) == 1:
             alike: Sequence[Node] = parts[: len(children(node))]
             merged = _bottom_up(alike, _parts_abreast, _merged)
-            return _with(merged, _parts(merged), node.stats or merged.stats), rules[0]
+            return with_parts(merged, _parts(merged), node.stats or merged.stats), rules[0]
         number = numbers.setdefault((_rule(node), rules), len(numbers))
-        return _with(node, parts, node.stats), number
+        return with_parts(node, parts, node.stats), number
 
     root, _ = _bottom_up(require_tree(tree).root, _parts, simplified)
     return trusted_tree(root, tree.features, tree.target)
@@ -260,7 +262,7 @@ def _merged(alike: Sequence[Any], parts: tuple[Node, ...]) -> Node:
         return first
     stats = _pooled([node.stats for node in alike])
     if not isinstance(first, Leaf) or not any(leaf.probabilities for leaf in alike):
-        return _with(first, parts, stats)
+        return with_parts(first, parts, stats)
     total = stats.weight if stats else 0
     shares = _weighted_sum(
         (leaf.stats.weight / total if total else 1 / len(alike), probabilities_of(leaf))
