@@ -1,0 +1,191 @@
+"""Really running each export. An engine gives, for each row, what the tree should have given."""
+
+import math
+import sqlite3
+from collections import defaultdict
+from datetime import date, datetime
+from typing import ClassVar
+
+import duckdb
+import numpy as np
+import onnxruntime
+
+import frozentree as ft
+from frozentree._model.routing import leaf_for
+from frozentree.testing import laws
+
+
+def assert_agrees(engine, tree, rows):
+    """Predictions and probabilities are exactly the tree's own."""
+    predictions, probabilities = engine.answers(tree, rows)
+    laws.predictions_agree(tree, rows, export=lambda *_: predictions)
+    assert isinstance(predictions[0], bool) == isinstance(ft.predict(tree, rows[0]), bool)
+    if tree.target.classes:
+        assert probabilities == [list(ft.predict_proba(tree, row).values()) for row in rows]
+
+
+def assert_numbers_leaves(engine, tree, rows):
+    splits = [node for _, node in ft.walk(tree) if isinstance(node, ft.MultiwaySplit)]
+    answers = [*ft.leaves(tree), *(split.default for split in splits if split.default)]
+    for row, number in zip(rows, engine.leaves(tree, rows), strict=True):
+        assert answers[number] is leaf_for(tree, row)
+
+
+def staircase(depth):
+    """What alternating labels grow into: each split peels off one row."""
+    node = ft.Leaf("AB"[depth % 2])
+    for at in reversed(range(depth)):
+        node = ft.BinarySplit("x", ft.AtMost(at + 0.5), ft.Leaf("AB"[at % 2]), node)
+    return ft.Tree(node, ["x"])
+
+
+def stump(condition, name="x"):
+    return ft.Tree(ft.BinarySplit(name, condition, ft.Leaf("left"), ft.Leaf("right")), [name])
+
+
+class Python:
+    error = ValueError
+
+    def module(self, tree):
+        namespace = {}
+        exec(ft.to_python(tree), namespace)
+        return namespace
+
+    def answers(self, tree, rows):
+        module = self.module(tree)
+        shares = module.get("predict_proba", lambda row: {})
+        return [module["predict"](r) for r in rows], [list(shares(r).values()) for r in rows]
+
+
+class Onnx:
+    error = onnxruntime.capi.onnxruntime_pybind11_state.InvalidArgument
+
+    def run(self, tree, rows):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        session = onnxruntime.InferenceSession(ft.to_onnx(tree).SerializeToString(), options)
+        columns = {f.name: (f.holds, [r[at] for r in rows]) for at, f in enumerate(tree.features)}
+        feeds = {i.name: self.tensor(i.type, *columns[i.name]) for i in session.get_inputs()}
+        return session.run(None, feeds)
+
+    def tensor(self, element_type, holds, cells):
+        if holds is None:
+            return np.zeros(len(cells))
+        if holds == "text":
+            return np.array([cell or "" for cell in cells], object)
+        if holds in ("date", "datetime"):
+            return np.array(cells, "M8[D]" if holds == "date" else "M8[us]").astype(np.int64)
+        if element_type == "tensor(int64)":
+            return np.array([-(2**63) if cell is None else cell for cell in cells], np.int64)
+        return np.array(cells, float)
+
+    def answers(self, tree, rows):
+        predictions, probabilities, *_ = self.run(tree, rows)
+        if unit := {date: "M8[D]", datetime: "M8[us]"}.get(type(ft.leaves(tree)[0].prediction)):
+            predictions = predictions.astype(unit)
+        return predictions.tolist(), probabilities.tolist()
+
+    def leaves(self, tree, rows):
+        return self.run(tree, rows)[-1].tolist()
+
+
+class Database:
+    """Each column gets the type of its cells; rows of other types go into another table."""
+
+    types: ClassVar = {
+        bool: "BOOLEAN",
+        int: "DECIMAL(38, 0)",
+        float: "DOUBLE PRECISION",
+        str: "TEXT",
+        date: "DATE",
+        datetime: "TIMESTAMP",
+    }
+    placeholder = "?"
+
+    def __init__(self, connection, **options):
+        self.connection, self.options = connection, options
+
+    def answers(self, tree, rows):
+        outputs = [{"output": "probability", "label": label} for label in tree.target.classes]
+        results = self.select(tree, rows, [{}, *outputs])
+        return [result[0] for result in results], [list(result[1:]) for result in results]
+
+    def leaves(self, tree, rows):
+        return [number for (number,) in self.select(tree, rows, [{"output": "leaf"}])]
+
+    def select(self, tree, rows, outputs):
+        expressions = [ft.to_sql(tree, self.dialect, **self.options, **o) for o in outputs]
+        usual = {"number": float, "bool": bool, "date": date, "datetime": datetime}
+        tables, results = defaultdict(list), {}
+        for at, row in enumerate(rows):
+            cells = zip(tree.features, row, strict=True)
+            kinds = tuple(usual.get(f.holds, str) if c is None else type(c) for f, c in cells)
+            tables[kinds].append((at, *row))
+        for kinds, numbered in tables.items():
+            columns = {f.name: self.types[k] for f, k in zip(tree.features, kinds, strict=True)}
+            self.create({"row number": "INTEGER", **columns}, numbered)
+            query = f'SELECT "row number", {", ".join(expressions)} FROM given'
+            results |= {at: rest for at, *rest in self.connection.execute(query).fetchall()}
+        return [results[at] for at in range(len(rows))]
+
+    def create(self, columns, rows):
+        quoted = ('"{}" {}'.format(name.replace('"', '""'), t) for name, t in columns.items())
+        self.connection.execute("DROP TABLE IF EXISTS given")
+        self.connection.execute(f"CREATE TABLE given ({', '.join(quoted)})")
+        values = f"({', '.join([self.placeholder] * len(columns))})"
+        for start in range(0, len(rows), 200):
+            batch = rows[start : start + 200]
+            cells = [self.parameter(cell) for row in batch for cell in row]
+            self.connection.execute(
+                f"INSERT INTO given VALUES {', '.join([values] * len(batch))}", cells
+            )
+
+    def parameter(self, cell):
+        """As text, which the column's type then reads exactly."""
+        return None if cell is None else str(cell)
+
+    def evaluate(self, tree, cell):
+        """The prediction where the one feature is this SQL expression."""
+        sql = ft.to_sql(tree, self.dialect)
+        query = f"SELECT {sql} FROM (SELECT {cell} AS x) AS given"
+        return self.connection.execute(query).fetchone()[0]
+
+
+class DuckDB(Database):
+    dialect, error = "duckdb", duckdb.Error
+
+    def __init__(self, **options):
+        super().__init__(duckdb.connect(config={"threads": 1}), **options)
+
+
+class Postgres(Database):
+    dialect, placeholder = "postgres", "%s"
+
+    def __init__(self, connection, **options):
+        super().__init__(connection, **options)
+        self.error = connection.DataError
+
+
+class SQLite(Database):
+    dialect, error = "sqlite", sqlite3.OperationalError
+    types = Database.types | {int: "INTEGER", date: "TEXT", datetime: "TEXT"}
+
+    def __init__(self, **options):
+        super().__init__(sqlite3.connect(":memory:"), **options)
+
+    def parameter(self, cell):
+        return str(cell) if isinstance(cell, date) else cell
+
+    def answers(self, tree, rows):
+        """SQLite has no bools or dates, so such labels come back as 0 and 1, or as text."""
+        predictions, probabilities = super().answers(tree, rows)
+        labels = {self.parameter(label): label for label in tree.target.classes}
+        return [labels.get(got, got) for got in predictions], probabilities
+
+
+def fits_double(cell):
+    return not isinstance(cell, int) or (abs(cell) < 2**1023 and float(cell) == cell)
+
+
+def fits_int64(cell):
+    return cell is None or (math.isfinite(cell) and cell == int(cell) and abs(cell) < 2**63)

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
+
+import frozentree as ft
+
+
+def table(gaps):
+    random = np.random.default_rng(0)
+    data = random.normal(size=(200, 4)).round(2) * [1, 1e-3, 1e6, 1e20]
+    y = (data[:, 0] > 0) + random.integers(0, 2, 200)
+    data[random.random(data.shape) < gaps] = np.nan
+    return data, y
+
+
+def rows_around_thresholds(tree, data):
+    """The rows, and for each threshold, the rows with that cell on it and next to it."""
+    rows = [data, np.full_like(data, np.nan)]
+    for _, node in ft.walk(tree):
+        if isinstance(node, ft.BinarySplit) and isinstance(node.condition, ft.AtMost):
+            cut = float(node.condition.threshold)
+            for cell in (np.nextafter(cut, -np.inf), cut, np.nextafter(cut, np.inf)):
+                rows.append(np.where(np.arange(4) == int(node.feature[1:]), cell, data))
+    return np.concatenate(rows)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "gaps"),
+    [
+        (DecisionTreeClassifier(), 0),
+        (DecisionTreeClassifier(max_leaf_nodes=30, class_weight="balanced"), 0.2),
+        (DecisionTreeClassifier(ccp_alpha=0.01), 0.2),
+        (ExtraTreeClassifier(min_samples_leaf=3), 0.2),
+        (DecisionTreeRegressor(min_samples_leaf=2), 0.2),
+        (DecisionTreeRegressor(criterion="absolute_error", max_depth=5), 0),
+        (DecisionTreeRegressor(monotonic_cst=[1, 0, 0, 0]), 0),
+    ],
+    ids=str,
+)
+def test_an_imported_tree_predicts_exactly_as_the_original(estimator, gaps):
+    data, y = table(gaps)
+    tree = ft.from_sklearn(estimator.set_params(random_state=0).fit(data, y))
+    rows = rows_around_thresholds(tree, data)
+    assert np.array_equal(ft.predict_many(tree, rows), estimator.predict(rows))
+    if tree.target.classes:
+        assert np.array_equal(ft.predict_proba_many(tree, rows), estimator.predict_proba(rows))
+
+
+@pytest.mark.parametrize("low", [2**60, 2**60 + 2**37])
+def test_large_integers_round_as_they_do_in_the_original(low):
+    fitted = DecisionTreeClassifier().fit(np.array([[low], [low + 2**37]]), ["A", "B"])
+    rows = low + 2**36 + np.array([[-1], [0], [1]])
+    assert ft.predict_many(ft.from_sklearn(fitted), rows).tolist() == fitted.predict(rows).tolist()
+
+
+def test_names_counts_and_the_split_on_missing_come_along():
+    frame = pd.DataFrame({"size": [7.5, 7.5, 7.5, np.nan, np.nan]})
+    tree = ft.from_sklearn(DecisionTreeClassifier().fit(frame, list("AABBB")), target="kind")
+    gaps = ft.Leaf("B", stats=ft.Counts({"B": 2}))
+    rest = ft.Leaf("A", stats=ft.Counts({"A": 2, "B": 1}))
+    root = ft.BinarySplit("size", ft.Equals(None), gaps, rest, stats=ft.Counts({"A": 2, "B": 3}))
+    assert tree == ft.Tree(root, [ft.Feature("size", "numeric")], "kind")
+
+
+def test_moments_come_along_only_where_the_original_kept_them():
+    data, y = [[1], [2], [3], [4]], [0, 0, 1, 1]
+    assert ft.from_sklearn(DecisionTreeRegressor().fit(data, y)).root.stats == ft.Moments(
+        4, 0.5, 0.25
+    )
+    by_median = DecisionTreeRegressor(criterion="absolute_error").fit(data, y)
+    assert ft.from_sklearn(by_median).root.stats is None
+
+
+def test_a_tree_from_a_forest_can_be_given_names():
+    forest = RandomForestClassifier(1, random_state=0).fit(*table(0))
+    tree = ft.from_sklearn(forest[0], list("abcd"))
+    assert [feature.name for feature in tree.features] == list("abcd")
+
+
+def test_what_is_not_one_fitted_tree_of_one_target_is_refused():
+    with pytest.raises(ft.WrongTypeError, match="Take the tree out"):
+        ft.from_sklearn(RandomForestClassifier())
+    with pytest.raises(ft.FormatError, match="fit first"):
+        ft.from_sklearn(DecisionTreeClassifier())
+    with pytest.raises(ft.FormatError, match="predicts 2"):
+        ft.from_sklearn(DecisionTreeRegressor().fit([[0], [1]], [[0, 1], [1, 0]]))
+
+
+def test_names_that_do_not_fit_are_refused():
+    with pytest.raises(ft.OptionError, match="must name 4 columns"):
+        ft.from_sklearn(DecisionTreeClassifier().fit(*table(0)), "a")
+    with pytest.raises(ft.OptionError, match="already have names"):
+        ft.from_sklearn(DecisionTreeClassifier().fit(pd.DataFrame({"a": [0, 1]}), [0, 1]), "b")
