@@ -1,0 +1,200 @@
+"""The learners as scikit-learn estimators. A fitted one holds its frozen tree as `tree_`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+
+import frozentree
+from frozentree._apply.predicting import predict_many, predict_proba_many
+from frozentree._learn.options import Criterion, Splits, check_number, chosen
+from frozentree._model.cells import to_cell
+from frozentree._model.errors import DataError, needs_extra
+from frozentree._model.nodes import Node
+from frozentree._model.tree import Tree
+from frozentree._table.layout import as_names
+from frozentree._table.raw import Array
+
+with needs_extra("sklearn"):
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import assert_all_finite
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+__all__ = ["TreeClassifier", "TreeRegressor"]
+
+_Names: TypeAlias = str | Iterable[str] | None
+
+
+class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
+    _learners: ClassVar[Mapping[str, Mapping[str, str]]]
+    """The name of each learner, and the options that it needs for this task."""
+
+    tree_: Tree
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the tree's gain, in the order of the columns."""
+        check_is_fitted(self)
+        shares = frozentree.importances(self.tree_)
+        return np.array([shares[feature.name] for feature in self.tree_.features])
+
+    def _training(self, data: Any, y: Any) -> tuple[Any, Array, str]:
+        """The table and the labels, checked as scikit-learn expects, and a name for the labels."""
+        table = data if _is_frame(data) else _array(data)
+        validate_data(self, table, y, skip_check_array=True)
+        names, name = list(getattr(self, "feature_names_in_", ())), getattr(y, "name", None)
+        if name in names:
+            raise DataError(f"The labels, {name!r}, are also among the features. Drop that column.")
+        if not isinstance(name, str) or not name:
+            name = "y"
+            while name in names:
+                name += "_"
+        return table, column_or_1d(y, warn=True), name
+
+    def _grow(self, table: Any, y: Array, weights: Any, **given: Any) -> Self:
+        options = self.get_params(deep=False) | given
+        learner, alpha = options.pop("learner"), options.pop("ccp_alpha")
+        check_number("ccp_alpha", alpha, 0)
+        if not callable(learner):
+            options |= chosen("learner", learner, self._learners)
+            learner = getattr(frozentree, learner)
+        if weights is not None:
+            options["weights"] = column_or_1d(weights)
+        if not _is_frame(table):  # Names say that the first row is data, and no header.
+            options["features"] = [f"x{at}" for at in range(self.n_features_in_)]
+        tree = learner(table, y, **{k: value for k, value in options.items() if value is not None})
+        self.tree_ = frozentree.prune(tree, alpha=alpha) if alpha else tree
+        return self
+
+    def _rows(self, data: Any) -> Any:
+        """Columns are read by name if both tables have names, and otherwise by position."""
+        check_is_fitted(self, "tree_")
+        if _is_frame(data) and hasattr(self, "feature_names_in_"):
+            return data
+        rows = _array(data)
+        validate_data(self, data if _is_frame(data) else rows, reset=False, skip_check_array=True)
+        return rows
+
+
+def _is_frame(data: Any) -> bool:
+    return hasattr(data, "columns")
+
+
+def _array(data: Any) -> Any:
+    # Left to choose, NumPy would turn numbers among text into text, and NaN into "nan".
+    dtype = object if isinstance(data, list | tuple) or _is_frame(data) else None
+    return check_array(data, dtype=dtype, ensure_all_finite=False, input_name="X")
+
+
+class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
+    """A classification tree that takes text columns and missing values as they are.
+
+    `learner` is "cart", "id3", "c45", "tune" or a function like them. A `ccp_alpha` above 0 prunes
+    its tree. The other parameters are the learner's options, where `None` leaves its default.
+
+    >>> model = TreeClassifier(max_depth=1).fit([["red"], ["green"]], ["stop", "go"])
+    >>> model.predict([["red"]]).tolist(), model.tree_.root.condition
+    (['stop'], Equals(value='green'))
+    """
+
+    _learners: ClassVar = {"cart": {}, "id3": {}, "c45": {}, "tune": {}}
+
+    def __init__(
+        self,
+        learner: str | Callable[..., Tree] = "cart",
+        *,
+        criterion: Criterion | None = None,
+        splits: Splits | None = None,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        min_leaf: float | None = None,
+        min_gain: float | None = None,
+        ccp_alpha: float = 0.0,
+        costs: Mapping[Any, float] | None = None,
+        categorical: _Names | bool = None,
+        numeric: _Names = None,
+        ignore: _Names = None,
+        start: Node | Tree | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.learner, self.criterion, self.splits = learner, criterion, splits
+        self.max_depth, self.max_leaves = max_depth, max_leaves
+        self.min_leaf, self.min_gain, self.ccp_alpha = min_leaf, min_gain, ccp_alpha
+        self.categorical, self.numeric, self.ignore = categorical, numeric, ignore
+        self.costs, self.start, self.threads = costs, start, threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree. `classes_` keeps a label even if all its rows have weight 0."""
+        table, labels, name = self._training(X, y)
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        stated = [] if self.categorical is None or self.categorical is False else self.categorical
+        # Naming the labels too makes them classes, however many different numbers they are.
+        categorical = stated is True or [name, *as_names(stated)]
+        return self._grow(table, labels, sample_weight, target=name, categorical=categorical)
+
+    def predict(self, X: Any) -> Array:
+        """The label for each row."""
+        rows = self._rows(X)
+        return predict_many(self.tree_, rows).astype(self.classes_.dtype)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probabilities for each row, in the order of `classes_`."""
+        rows = self._rows(X)
+        shares = predict_proba_many(self.tree_, rows)
+        position = {to_cell(label): at for at, label in enumerate(self.classes_)}
+        every = np.zeros((len(shares), len(self.classes_)))
+        every[:, [position[label] for label in self.tree_.target.classes]] = shares
+        return every
+
+
+class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
+    """A regression tree that takes text columns and missing values as they are.
+
+    `learner` is "regression_tree", "tune" or a function like them. A `ccp_alpha` above 0 prunes
+    its tree. The other parameters are the learner's options, where `None` leaves its default.
+
+    >>> TreeRegressor(max_depth=1).fit([[1], [2], [9]], [10, 12, 30]).predict([[0]]).tolist()
+    [11.0]
+    """
+
+    _learners: ClassVar = {"regression_tree": {}, "tune": {"task": "regression"}}
+
+    def __init__(
+        self,
+        learner: str | Callable[..., Tree] = "regression_tree",
+        *,
+        splits: Splits | None = None,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        min_leaf: float | None = None,
+        min_gain: float | None = None,
+        ccp_alpha: float = 0.0,
+        categorical: _Names | bool = None,
+        numeric: _Names = None,
+        ignore: _Names = None,
+        start: Node | Tree | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.learner, self.splits = learner, splits
+        self.max_depth, self.max_leaves = max_depth, max_leaves
+        self.min_leaf, self.min_gain, self.ccp_alpha = min_leaf, min_gain, ccp_alpha
+        self.categorical, self.numeric, self.ignore = categorical, numeric, ignore
+        self.start, self.threads = start, threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree."""
+        table, amounts, name = self._training(X, y)
+        return self._grow(table, amounts, sample_weight, target=name)
+
+    def predict(self, X: Any) -> Array:
+        """The number for each row."""
+        rows = self._rows(X)
+        return predict_many(self.tree_, rows)
