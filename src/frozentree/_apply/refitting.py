@@ -10,13 +10,15 @@ import numpy as np
 from frozentree._apply.flattening import FlatTree
 from frozentree._apply.labelled import read_labelled
 from frozentree._engine.arrays import MULTIWAY, Ints
-from frozentree._engine.building import answer_of, measured, stats_of
+from frozentree._engine.building import answer_of, stats_of
+from frozentree._engine.forests import measured
 from frozentree._engine.measuring import Shape
-from frozentree._engine.packing import Packed, pack, with_costs
+from frozentree._engine.packing import Packed, pack, regroup, with_costs
 from frozentree._engine.threads import Team
 from frozentree._model.cells import Cell, tidy
 from frozentree._model.collector import collector_paused
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, children
+from frozentree._model.rewriting import with_parts
 from frozentree._model.tree import Tree, derived, trusted_tree
 from frozentree._table.raw import Raw, as_coded
 from frozentree._table.sheets import Data
@@ -58,7 +60,7 @@ class Stem:
             stops = flat.stops(columns, size)
         self.nodes, self.target = flat.nodes, packed.table.target
         shape, depths = _laid_out(flat.nodes, np.bincount(stops, minlength=len(flat.nodes)))
-        regroup(packed, shape.starts[stops])
+        regroup(packed, shape.starts[stops], packed.rows.words)
         self.stats = stats_of(measured(packed, shape), self.target)
         self.leaves = int((shape.branches == 0).sum())
         tips = np.flatnonzero((shape.branches == 0) & (shape.ends > shape.starts))
@@ -83,14 +85,6 @@ class Stem:
             return leaf or node
         branches = dict(zip(node.branches, below, strict=True))
         return MultiwaySplit(node.feature, branches, leaf, stats=stats)
-
-
-def regroup(packed: Packed, groups: Ints) -> None:
-    """Order every column by the group of each of the table's rows, keeping each group sorted."""
-    by_number = groups if packed.order is None else groups[packed.order]
-    for words in packed.rows.words:
-        keys = by_number[words & ((1 << packed.rows.label_shift) - 1)].astype(np.int64)
-        words[:] = words[np.sort(keys << 32 | np.arange(len(words))) & 0xFFFFFFFF]
 
 
 def _laid_out(nodes: list[Node], reached: Ints) -> tuple[Shape, Ints]:
@@ -133,7 +127,7 @@ def _with_new_branches(tree: Tree, flat: FlatTree, columns: Mapping[str, Raw], s
             return attrs.evolve(
                 node, branches=branches | dict(zip(node.branches, below, strict=True))
             )
-        return attrs.evolve(node, left=below[0], right=below[1]) if below else node
+        return with_parts(node, below, node.stats)
 
     return trusted_tree(_rebuilt(flat.nodes, widened), tree.features, tree.target)
 

@@ -21,6 +21,7 @@ from frozentree._engine.arrays import (
     MISSING_UNSEEN,
     MULTIWAY,
     THRESHOLD,
+    Floats,
     Ints,
 )
 from frozentree._engine.forests import (
@@ -65,10 +66,12 @@ def answer_of(stats: Counts | Moments, target: Target) -> Cell:
     return stats.mean if isinstance(stats, Moments) else heaviest(stats.per_class, target.costs)
 
 
-def build(packed: Packed, grown: Grown, leaves: Array | None = None) -> list[Node]:
-    """The forest's roots. `leaves`, if given, holds the `Leaf` that each node would be."""
-    with collector_paused():
-        return _Builder(packed, grown, leaves).roots()
+@collector_paused()
+def build(
+    packed: Packed, grown: Grown, answers: Array | None = None, shares: Floats | None = None
+) -> list[Node]:
+    """The forest's roots. Each node's prediction and probabilities as a leaf may be given."""
+    return _Builder(packed, grown, answers, shares).roots()
 
 
 def objects(items: Iterable[Any], count: int = -1) -> Array:
@@ -92,8 +95,10 @@ def _maps(pairs: Iterator[tuple[Cell, Any]], sizes: Ints) -> Array:
 
 
 class _Builder:
-    def __init__(self, packed: Packed, grown: Grown, leaves: Array | None) -> None:
-        self.packed, self.grown, self.given_leaves = packed, grown, leaves
+    def __init__(
+        self, packed: Packed, grown: Grown, answers: Array | None, shares: Floats | None
+    ) -> None:
+        self.packed, self.grown, self.answers, self.shares = packed, grown, answers, shares
         self.shape = shape_of(grown)
         self.measures = measured(packed, self.shape)
         self.stats = stats_of(self.measures, packed.table.target)
@@ -122,16 +127,22 @@ class _Builder:
         return list(nodes[: self.shape.first_children[0]])
 
     def leaves(self, which: Ints) -> Array:
-        if self.given_leaves is not None:
-            return self.given_leaves[which]
         target, measures, stats = self.packed.table.target, self.measures, self.stats[which]
-        if target.classes:
+        own: Iterable[Any] = repeat(None)
+        if self.shares is not None:
+            shares = self.shares[which]
+            labels = objects(target.classes)[np.nonzero(shares > 0)[1]]
+            pairs = zip(labels, shares[shares > 0].tolist(), strict=True)
+            own = _maps(pairs, (shares > 0).sum(axis=1))
+        if self.answers is not None:
+            answers = self.answers[which]
+        elif target.classes:
             answers = objects(target.classes)[measures.labels[measures.edges[which]]]
             mixed = np.flatnonzero(measures.edges[which + 1] - measures.edges[which] > 1)
-            answers[mixed] = objects(answer_of(own, target) for own in stats[mixed])
+            answers[mixed] = objects(answer_of(counts, target) for counts in stats[mixed])
         else:
             answers = (measures.means[which] + 0.0).tolist()
-        return made(Leaf, len(which), prediction=answers, stats=stats, probabilities=repeat(None))
+        return made(Leaf, len(which), prediction=answers, stats=stats, probabilities=own)
 
     def categories(self, which: Ints) -> list[Cell]:
         """The categories that these splits name, one split after another."""

@@ -54,11 +54,12 @@ def _count(rows: Rows, out: Measures, node: int, words: Ints, first: int, last: 
         lowest, highest = min(lowest, out.labels[at]), max(highest, out.labels[at])
     at = 0
     while last == first and at < len(words):
-        highest, weight = label_of(rows, words[at]), 0.0
-        while at < len(words) and label_of(rows, words[at]) == highest:
+        label, weight = label_of(rows, words[at]), 0.0
+        while at < len(words) and label_of(rows, words[at]) == label:
             weight += weight_of(rows, words[at])
             at += 1
-        out.tally[highest], lowest = weight, min(lowest, highest)
+        out.tally[label] += weight
+        lowest, highest = min(lowest, label), max(highest, label)
     at, total = out.edges[node + 1], 0.0
     for label in range(highest, lowest - 1, -1):
         if out.tally[label] > 0:

@@ -103,7 +103,6 @@ def regroup(packed: Packed, groups: Ints, lines: Ints) -> None:
     """Sort these lines of words by the group of each of the table's rows, and then as before."""
     by_number = (groups if packed.order is None else groups[packed.order]).astype(np.int64)
     for words in lines:
-        words.sort(kind="stable")
         keys = by_number[words & ((1 << packed.rows.label_shift) - 1)]
         words[:] = words[np.sort(keys << 32 | np.arange(len(words))) & 0xFFFFFFFF]
 

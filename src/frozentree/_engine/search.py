@@ -8,6 +8,7 @@ from frozentree._engine.arrays import (
     MULTIWAY,
     NO_GAIN,
     ONE_VS_REST,
+    SQUARED_ERROR,
     THRESHOLD,
     Ints,
     Recipe,
@@ -16,7 +17,7 @@ from frozentree._engine.arrays import (
     Summary,
     weight_of,
 )
-from frozentree._engine.scoring import first_tied, greatest, split_information
+from frozentree._engine.scoring import LN_2, first_tied, greatest, split_information
 from frozentree._engine.thresholds import Cut
 from frozentree._model.stats import TOLERANCE
 
@@ -30,24 +31,39 @@ def note_score(
     rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary, column: int, cut: Cut
 ) -> None:
     gain = score = cut.gain
-    if gain >= 0 and is_adjusted(recipe):
-        style = rows.styles[column]
-        bits = 0.0
-        if style == THRESHOLD:
-            bits = math.log2(cut.choices)
-        elif style == ONE_VS_REST:
-            bits = math.log2(cut.present) * (cut.present > 2)
-        elif style != MULTIWAY:
-            bits = cut.present - 1 + math.log2(1 - 0.5 ** (cut.present - 1))
-        gain -= recipe.penalty * bits * node.stake / node.weight
-        if recipe.penalty > 0 and gain <= node.slack and not (recipe.quinlan and style == MULTIWAY):
-            gain = score = NO_GAIN
-        else:
-            words = rows.words[column, node.start : node.end]
-            branches = _weigh_branches(rows, scratch, words, style, cut)
-            information = split_information(scratch.branch_weights[:branches])
-            score = gain / information**recipe.ratio_power if gain > node.slack else 0.0
+    style = rows.styles[column]
+    if gain >= 0 and recipe.penalty > 0:
+        score -= recipe.penalty * _bits_to_name(style, cut) * _gain_of_a_bit(recipe, node)
+        if not recipe.quinlan:
+            score = max(
+                score, gain / 1024
+            )  # Where no split pays, the best may lead to one that does.
+        elif style == THRESHOLD:
+            gain = score = score if score > node.slack else NO_GAIN
+    if gain >= 0 and recipe.ratio_power > 0:
+        words = rows.words[column, node.start : node.end]
+        branches = _weigh_branches(rows, scratch, words, style, cut)
+        information = split_information(scratch.branch_weights[:branches])
+        score = score / information**recipe.ratio_power if gain > node.slack else 0.0
     scratch.column_gains[column], scratch.column_scores[column] = gain, score
+
+
+def _bits_to_name(style: int, cut: Cut) -> float:
+    """The cost of saying which of a column's splits is meant."""
+    if style == THRESHOLD:
+        return math.log2(cut.choices)
+    if style == MULTIWAY or cut.present == 2:
+        return 0.0
+    if style == ONE_VS_REST:
+        return math.log2(cut.present)
+    return cut.present - 1 + math.log2(1 - 0.5 ** (cut.present - 1))
+
+
+def _gain_of_a_bit(recipe: Recipe, node: Summary) -> float:
+    """For squared error, what a bit is worth if the targets are normally distributed."""
+    if recipe.criterion == SQUARED_ERROR:
+        return 2 * LN_2 * node.slack / TOLERANCE / node.weight
+    return node.stake / node.weight
 
 
 def goes_right(cut: Cut, at: int) -> bool:

@@ -239,6 +239,7 @@ class _Raiser:
                 twigs.append(child)
                 starts.append(start)
                 start += len(child.rows)
+        packed.rows.words[-1].sort()
         regroup(packed, leaf_of, packed.rows.words[-1:])
         return Grown(np.array(records), np.zeros(len(records)), np.array(codes, dtype=np.int64))
 

@@ -47,6 +47,10 @@ class Options(TypedDict, total=False):
     """By default, one for each core. The tree does not depend on it."""
     progress: bool | None
     """Show a bar."""
+    bins: int | None
+    """In DuckDB or Spark, a column with more values than this is cut at quantiles; 1,024."""
+    memory: int | None
+    """In DuckDB or Spark, rows are fetched once those left fit in this many bytes; 2**29."""
 
 
 def check_options(options: Options) -> None:
@@ -55,7 +59,8 @@ def check_options(options: Options) -> None:
             f"There is no option {listed(unknown)} here. "
             f"The options of every learner are {', '.join(Options.__annotations__)}."
         )
-    for name, least in ("max_depth", 0), ("max_leaves", 1), ("threads", 1):
+    wholes = {"max_depth": 0, "max_leaves": 1, "threads": 1, "bins": 2, "memory": 0}
+    for name, least in wholes.items():
         check_number(name, options.get(name), least, whole=True)
     for name in "min_leaf", "min_gain":
         check_number(name, options.get(name), 0)

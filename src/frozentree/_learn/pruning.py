@@ -20,7 +20,7 @@ from frozentree._model.collector import collector_paused
 from frozentree._model.columns import costed
 from frozentree._model.errors import OptionError, TreeError
 from frozentree._model.nodes import Leaf, MultiwaySplit, children, level_by_level
-from frozentree._model.rewriting import _with as with_parts
+from frozentree._model.rewriting import with_parts
 from frozentree._model.routing import probabilities_of
 from frozentree._model.stats import TOLERANCE, Counts, Moments, Stats, heaviest
 from frozentree._model.tree import Tree, require_tree, trusted_tree

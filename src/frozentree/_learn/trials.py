@@ -1,0 +1,205 @@
+"""Trees grown on samples of a table, and what they score at every size and amount of smoothing."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from frozentree._engine.arrays import BRANCHES, COLUMN, DEPTH, END, START, Floats, Ints, Recipe
+from frozentree._engine.forests import (
+    cells_of,
+    class_counts,
+    descend,
+    measured,
+    prices_of,
+    routes_of,
+    shape_of,
+)
+from frozentree._engine.growing import Grown, grow
+from frozentree._engine.packing import pack, regroup, styles_of
+from frozentree._learn.folds import rows_of
+from frozentree._learn.job import Job
+from frozentree._model.stats import TOLERANCE
+
+ERROR_WEIGHT = 2
+"""A classifier's loss is its Brier score plus this many times its error rate."""
+_BATCH_CELLS = 2**22
+
+
+class Sample(NamedTuple):
+    """Rows to grow a tree on, rows to try it on, and the targets to grow it by if not their own."""
+
+    rows: Ints
+    tried: Ints
+    targets: Floats | None = None
+
+
+class Ground:
+    """A table, and each row's *plot*: the leaf of `start` that it reaches, if there is a start."""
+
+    def __init__(self, job: Job) -> None:
+        self.table, self.team, self.spare_leaves = job.packed.table, job.team, job.spare_leaves
+        self.cells, self.depths = cells_of(self.table), job.roots[:, DEPTH]
+        self.plots = np.empty(len(self.cells), dtype=np.int64)
+        sizes = job.roots[:, END] - job.roots[:, START]
+        self.plots[job.packed.listed_rows()] = np.arange(len(sizes)).repeat(sizes)
+        target = self.table.target
+        self.costs = np.array([target.costs.get(label, 1.0) for label in target.classes])
+        weights = self.table.weights
+        self.weights = np.ones(len(self.cells)) if weights is None else weights
+        if target.costs:  # Scaled so that the average row has a cost of 1.
+            self.costs *= self.weights.sum() / (self.weights * self.costs[self.table.y]).sum()
+
+    def batches(self, samples: Sequence[Sample]) -> Iterator["Batch"]:
+        """Small samples are grown together, since a call costs more than a small tree."""
+        width = len(self.table.columns) + len(self.costs) + 1
+        step = max(_BATCH_CELLS // (len(samples[0].rows) * width), 1)
+        return (Batch(self, samples[at : at + step]) for at in range(0, len(samples), step))
+
+
+class Batch:
+    """Samples stacked into one packed table, with a root for each plot of each."""
+
+    def __init__(self, ground: Ground, samples: Sequence[Sample]) -> None:
+        self.ground, self.samples = ground, samples
+        self.rows, groups = self._stacked([sample.rows for sample in samples])
+        table = rows_of(ground.table, self.rows)
+        if targets := [sample.targets for sample in samples if sample.targets is not None]:
+            table = table._replace(y=np.concatenate(targets))
+        self.packed = pack(table, 0, ground.team)
+        sizes = np.bincount(groups, minlength=len(samples) * len(ground.depths))
+        filled, ends = np.flatnonzero(sizes), np.cumsum(sizes)
+        if len(filled) > 1:
+            regroup(self.packed, groups, self.packed.rows.words)
+        self.sample_of_root, plots = np.divmod(filled, len(ground.depths))
+        self.roots = np.column_stack([(ends - sizes)[filled], ends[filled], ground.depths[plots]])
+        tried, groups = self._stacked([sample.tried for sample in samples])
+        known = sizes[groups] > 0  # No choice changes the answer in a plot that no tree grew in.
+        self.tried, self.tried_roots = tried[known], filled.searchsorted(groups[known])
+        self.cells = ground.cells.take(self.tried, axis=0)
+
+    def _stacked(self, parts: list[Ints]) -> tuple[Ints, Ints]:
+        rows, plots = np.concatenate(parts), len(self.ground.depths)
+        samples = np.arange(len(parts)).repeat([len(part) for part in parts])
+        return rows, samples * plots + self.ground.plots[rows]
+
+
+class Trial:
+    """A batch's trees by one recipe. Splits are in two, so each adds one leaf."""
+
+    def __init__(self, batch: Batch, recipe: Recipe, style: int) -> None:
+        self.batch, self.ground, rows = batch, batch.ground, batch.packed.rows
+        rows = rows._replace(words=rows.words.copy(), styles=styles_of(batch.packed.table, style))
+        self.packed = batch.packed._replace(rows=rows)
+        self.grown = grow(self.packed, recipe, self.ground.team, batch.roots)
+        self.shape = shape_of(self.grown)
+        self.measures = measured(self.packed, self.shape)
+        self.weights = self.measures.weights
+        nodes, roots = np.arange(len(self.weights)), len(batch.roots)
+        self.parents = np.concatenate([nodes[:roots], nodes.repeat(self.shape.branches)])
+        edges = [roots]
+        while edges[-1] < len(nodes):
+            edges.append(int(self.shape.first_children[edges[-1]]))
+        self.levels = [slice(start, end) for start, end in pairwise(edges)]
+        classes = len(self.ground.costs)
+        self.own = self.measures.means[:, None]
+        if classes:
+            self.own = class_counts(self.measures) / self.weights[:, None]
+
+    def estimates(self, strength: float) -> Floats:
+        """Each node's mean or class shares, with each step from its parent's damped."""
+        if not strength:
+            return self.own
+        damping = 1 + strength / self.weights[self.parents]
+        shrunk: Floats = (self.own - self.own[self.parents]) / damping[:, None]
+        shrunk[: len(self.batch.roots)] = self.own[: len(self.batch.roots)]
+        for level in self.levels:
+            shrunk[level] += shrunk.take(self.parents[level], axis=0)
+        return shrunk
+
+    def answers(self, estimates: Floats) -> Ints:
+        """The class that it would cost most to miss: the first, of those that tie."""
+        stakes = estimates * self.ground.costs
+        return (stakes >= stakes.max(axis=1, keepdims=True) * (1 - TOLERANCE)).argmax(axis=1)
+
+    def prices(self) -> Floats:
+        """The price per leaf from which each node is a leaf, by its training loss."""
+        risks = self.measures.variances
+        if len(self.ground.costs):
+            stakes = self.own * self.ground.costs
+            whole = stakes.sum(axis=1)
+            brier = whole - (stakes * stakes).sum(axis=1) / whole
+            risks = brier + ERROR_WEIGHT * (whole - stakes.max(axis=1))
+        prices = prices_of(self.shape.first_children, self.shape.branches, risks * self.weights)
+        if (spare := self.ground.spare_leaves) is not None:
+            roots = self.batch.roots[:, START].searchsorted(self.shape.starts, "right") - 1
+            samples = self.batch.sample_of_root[roots]
+            order = np.lexsort((-prices, samples))
+            places = np.arange(len(order)) - samples[order].searchsorted(samples[order])
+            prices[order[places >= spare]] = 0.0
+        return prices
+
+    def stops(self) -> Ints:
+        """The leaf of each row that is tried."""
+        nodes = self.batch.tried_roots.astype(np.int32)
+        descend(routes_of(self.packed, self.grown, self.weights), self.batch.cells, nodes)
+        return nodes
+
+    def totals(self, strengths: Sequence[float], grid: Floats) -> Floats:
+        """Squared loss, error and leaves, summed over the samples, at each strength and price."""
+        prices, tried = self.prices(), self._tried()
+        # A node is a leaf from its own price up to its parent's.
+        first = grid.searchsorted(prices)
+        last = first[self.parents]
+        last[: len(self.batch.roots)] = len(grid)
+        shown = np.flatnonzero(first < last)
+        first, last, tried = first[shown], last[shown], tried[shown]
+
+        def summed(losses: Floats) -> Floats:
+            steps = np.bincount(first, losses, len(grid) + 1) - np.bincount(
+                last, losses, len(grid) + 1
+            )
+            return np.cumsum(steps[:-1], dtype=np.float64)
+
+        leaves = summed(np.ones(len(shown)))
+        return np.array(
+            [
+                [*map(summed, self._losses(self.estimates(strength)[shown], tried)), leaves]
+                for strength in strengths
+            ]
+        )
+
+    def _tried(self) -> Floats:
+        """For the tried rows at each node: the weight of each class, or three powers of offset."""
+        rows, size, classes = self.batch.tried, len(self.weights), len(self.ground.costs)
+        stops, y = self.stops().astype(np.intp), self.ground.table.y[rows]
+        weights = self.ground.weights[rows]
+        if classes:
+            sums = np.bincount(stops * classes + y, weights, size * classes).reshape(size, classes)
+        else:
+            offsets = y - self.ground.table.y[0]
+            sums = np.column_stack(
+                [np.bincount(stops, weights * offsets**p, size) for p in range(3)]
+            )
+        for level in reversed(self.levels):
+            sums[self.parents[level][::2]] = sums[level][::2] + sums[level][1::2]
+        return sums.astype(np.float64, copy=False)
+
+    def _losses(self, estimates: Floats, tried: Floats) -> tuple[Floats, Floats]:
+        if not len(self.ground.costs):
+            guess = estimates[:, 0] - self.ground.table.y[0]
+            return tried[:, 2] - 2 * guess * tried[:, 1] + guess**2 * tried[:, 0], 0 * guess
+        squares = np.einsum("nk,nk->n", estimates, estimates)
+        brier = tried.sum(axis=1) * (1 + squares) - 2 * np.einsum("nk,nk->n", tried, estimates)
+        stakes = tried * self.ground.costs
+        return brier, stakes.sum(axis=1) - stakes[np.arange(len(tried)), self.answers(estimates)]
+
+    def cut(self, price: float) -> tuple[Grown, Ints]:
+        """The forest pruned at a price, and which of the nodes are left."""
+        splits = self.prices() > price
+        kept = splits[self.parents]
+        kept[: len(self.batch.roots)] = True
+        records = self.grown.records[kept]
+        records[~splits[kept], COLUMN], records[~splits[kept], BRANCHES] = -1, 0
+        return Grown(records, self.grown.gains[kept], self.grown.codes), np.flatnonzero(kept)

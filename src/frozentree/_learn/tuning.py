@@ -1,0 +1,220 @@
+"""Choosing a tree's recipe, size and smoothing by cross-validation."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, Unpack, final
+
+import attrs
+import numpy as np
+
+from frozentree._engine.arrays import (
+    ENTROPY,
+    GINI,
+    ONE_VS_REST,
+    SQUARED_ERROR,
+    SUBSETS,
+    Recipe,
+)
+from frozentree._engine.building import build, objects
+from frozentree._engine.threads import Team
+from frozentree._learn.folds import canonical, held_out, shuffled
+from frozentree._learn.job import Job, limited, progress_bar, require_counts, table_for
+from frozentree._learn.options import Options, chosen
+from frozentree._learn.trials import ERROR_WEIGHT, Batch, Ground, Sample, Trial
+from frozentree._model.cells import Cell
+from frozentree._model.frozenmap import FrozenMap
+from frozentree._model.nodes import Node
+from frozentree._model.tree import Tree
+from frozentree._model.walking import leaves
+from frozentree._table.columns import Habits
+from frozentree._table.sheets import Data
+
+Task: TypeAlias = Literal["classification", "regression"]
+
+
+class Candidate(NamedTuple):
+    name: str
+    recipe: Recipe
+    style: int = SUBSETS
+    denoised: bool = False
+    """The tree is grown on what a committee of trees predicts for its rows."""
+
+
+_CANDIDATES = {
+    "classification": (
+        Candidate("penalised gain ratio", Recipe(ENTROPY, penalty=1.0, ratio_power=0.5)),
+        Candidate("entropy", Recipe(ENTROPY)),
+        Candidate("Gini, one against the rest", Recipe(GINI), ONE_VS_REST),
+    ),
+    "regression": (
+        Candidate("denoised squared error", Recipe(SQUARED_ERROR), denoised=True),
+        Candidate("penalised squared error", Recipe(SQUARED_ERROR, penalty=1.0)),
+    ),
+}
+_STRENGTHS = (0.0, 2.0, 6.0, 20.0, 60.0)
+_PRICE_STEP = 2**0.5
+_SIZE_POWER = 0.02
+"""Twice the leaves must cut the loss by 1.4%."""
+_HANDICAP = 0.03
+"""Later candidates must beat the first by this much, since the best of many noisy scores flatters."""
+_COMMITTEE = 10
+_SHARE = 0.6
+_SCALE = 1.0
+_BLUR = 1
+_FLOOR = 0.0
+
+
+@final
+@attrs.frozen
+class Tuning:
+    """The tree that `tune` gives, and how it was chosen.
+
+    `alpha` is the price of a leaf, as a mean loss. `shrinkage` is the weight, in rows, with which
+    each estimate is drawn towards its parent's. `scores` are cross-validated: `error` and `brier`,
+    or `rmse`; with costs, `error` counts them. They picked the winner, so they flatter it a little.
+    """
+
+    tree: Tree = attrs.field(repr=False)
+    recipe: str
+    alpha: float
+    shrinkage: float
+    scores: Mapping[Cell, float]
+
+    def __str__(self) -> str:
+        scores = ", ".join(f"{name} {score:.4g}" for name, score in self.scores.items())
+        return (
+            f"{len(leaves(self.tree))} leaves by {self.recipe}, alpha {self.alpha:.3g}, "
+            f"shrinkage {self.shrinkage:g}; cross-validated {scores or 'on nothing'}"
+        )
+
+
+def tune(
+    data: Data, y: Any = None, *, task: Task = "classification", **options: Unpack[Options]
+) -> Tree:
+    """The tree that generalises best, within any limits given. `tune_report` says what was chosen.
+
+    >>> from frozentree.datasets import penguins
+    >>> len(leaves(tune(penguins(), max_leaves=3)))
+    3
+    """
+    return tune_report(data, y, task=task, **options).tree
+
+
+def tune_report(
+    data: Data, y: Any = None, *, task: Task = "classification", **options: Unpack[Options]
+) -> Tuning:
+    """As `tune`, with the choices that it made and their cross-validated scores."""
+    candidates = chosen("task", task, _CANDIDATES)
+    table = table_for(data, y, options, Habits(task == "regression", keep_declared_order=True))
+    weight = require_counts(table, "tune")
+    table = canonical(table)
+    everything = np.arange(len(table.y))
+    folds = held_out(table) if len(table.y) > 1 else []
+    steps = (len(folds) + 1) * (len(candidates) + _COMMITTEE * (task == "regression"))
+    with Team(options.get("threads")) as team, progress_bar(options, steps, "tree") as report:
+        job = Job(table, SUBSETS, options, team)
+        search = _Search(Ground(job), options, report)
+        samples = [Sample(np.delete(everything, fold), fold) for fold in folds]
+        candidate, strength, price, scores = search.best(candidates, samples)
+        [batch] = search.batches([Sample(everything, everything[:0])], candidate.denoised)
+        tree = job.tree(_finished(search.trial(batch, candidate), strength, price * _SCALE))
+    return Tuning(tree, candidate.name, price / weight, strength, FrozenMap(scores))
+
+
+class _Search:
+    def __init__(
+        self, ground: Ground, options: Options, report: Callable[[int], object] | None
+    ) -> None:
+        self.ground, self.options, self.report = ground, options, report
+        y, weights = ground.table.y, ground.weights
+        # Prices run from a sliver of one row's loss to more than that of all rows.
+        whole, least = (1 + ERROR_WEIGHT) * weights.sum(), 0.1
+        if not ground.table.target.classes:
+            offsets = y - y[0] - np.average(y - y[0], weights=weights)
+            whole = max(float((weights * offsets**2).sum()), 1e-290)
+            least = 1e-5 * whole / weights.sum()
+        least *= weights.mean()
+        count = math.ceil(math.log(whole / least, _PRICE_STEP)) + 1
+        self.grid = least * _PRICE_STEP ** np.arange(count)
+
+    def trial(self, batch: Batch, candidate: Candidate) -> Trial:
+        recipe = limited(candidate.recipe, self.options)
+        if (spare := self.ground.spare_leaves) is not None:
+            recipe = recipe._replace(
+                max_depth=min(recipe.max_depth, int(self.ground.depths.max()) + spare)
+            )
+        return self._counted(Trial(batch, recipe, candidate.style))
+
+    def _counted(self, trial: Trial) -> Trial:
+        if self.report:
+            self.report(len(trial.batch.samples))
+        return trial
+
+    def batches(self, samples: Sequence[Sample], denoised: bool) -> Iterator[Batch]:
+        return self.ground.batches(list(map(self._denoised, samples)) if denoised else samples)
+
+    def _denoised(self, sample: Sample) -> Sample:
+        """Targets replaced by the mean answer of trees that each saw a part of the sample."""
+        rows, size = sample.rows, len(sample.rows)
+        parts = [
+            rows[shuffled(size, 10 + turn)[: math.ceil(_SHARE * size)]]
+            for turn in range(_COMMITTEE)
+        ]
+        sums, votes = np.zeros((2, len(self.ground.cells)))
+        origin = self.ground.table.y[0]
+        for batch in self.ground.batches([Sample(part, rows) for part in parts]):
+            trial = self._counted(Trial(batch, _MEMBER, SUBSETS))
+            sums += np.bincount(
+                batch.tried, trial.estimates(_MEMBER_STRENGTH)[trial.stops(), 0] - origin, len(sums)
+            )
+            votes += np.bincount(batch.tried, minlength=len(sums))
+        own = self.ground.table.y[rows]
+        return sample._replace(
+            targets=np.where(votes[rows], origin + sums[rows] / np.maximum(votes[rows], 1), own)
+        )
+
+    def best(
+        self, candidates: Sequence[Candidate], samples: Sequence[Sample]
+    ) -> tuple[Candidate, float, float, dict[str, float]]:
+        """The candidate, shrinkage and price that do best on the held-out rows, and their scores."""
+        if not samples:
+            return candidates[-1], 0.0, 0.0, {}
+        totals = np.zeros((len(candidates), len(_STRENGTHS), 3, len(self.grid)))
+        for denoised in {candidate.denoised for candidate in candidates}:
+            for batch in self.batches(samples, denoised):
+                for own, candidate in zip(totals, candidates, strict=True):
+                    if candidate.denoised == denoised:
+                        own += self.trial(batch, candidate).totals(_STRENGTHS, self.grid)
+        tried = sum(self.ground.weights[sample.tried].sum() for sample in samples)
+        squared, error = (
+            np.maximum(totals[:, :, 0], 0) / tried,
+            np.maximum(totals[:, :, 1], 0) / tried,
+        )
+        self.dump = squared, error, totals[:, :, 2] / len(samples)
+        merit = (squared + ERROR_WEIGHT * error + _FLOOR) * totals[:, :, 2] ** _SIZE_POWER
+        for _ in range(_BLUR):
+            padded = np.concatenate([merit[..., :1], merit, merit[..., -1:]], axis=-1)
+            merit = (padded[..., :-2] + 2 * merit + padded[..., 2:]) / 4
+        merit[1:] *= 1 + _HANDICAP
+        at = np.unravel_index((merit <= merit.min() * (1 + 1e-9)).argmax(), merit.shape)
+        scores = {"error": float(error[at]), "brier": float(squared[at])}
+        if not self.ground.table.target.classes:
+            scores = {"rmse": math.sqrt(squared[at])}
+        return candidates[at[0]], _STRENGTHS[at[1]], float(self.grid[at[2]]), scores
+
+
+_MEMBER = Recipe(SQUARED_ERROR, min_leaf=2.0)
+_MEMBER_STRENGTH = 5.0
+
+
+def _finished(trial: Trial, strength: float, price: float) -> list[Node]:
+    """The pruned roots, with smoothed answers at their leaves and the stats of the true targets."""
+    grown, kept = trial.cut(price)
+    estimates, packed, table = trial.estimates(strength)[kept], trial.packed, trial.ground.table
+    if not table.target.classes:
+        rows = packed.rows._replace(targets=table.y[packed.in_table(np.arange(len(table.y)))])
+        return build(packed._replace(rows=rows), grown, objects((estimates[:, 0] + 0.0).tolist()))
+    classes = table.target.classes
+    return build(
+        packed, grown, objects(classes)[trial.answers(estimates)], estimates if strength else None
+    )
