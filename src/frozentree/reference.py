@@ -26,6 +26,7 @@ T = TypeVar("T")
 Exact: TypeAlias = int | Fraction
 Criterion: TypeAlias = Literal["entropy", "gini", "gain_ratio", "squared_error"]
 Splits: TypeAlias = Literal["multiway", "one_vs_rest", "subsets"]
+Tests: TypeAlias = Iterable[Condition | None]
 Rows: TypeAlias = Sequence[Sequence[Any]]
 
 TIE = Fraction(TOLERANCE)
@@ -179,7 +180,7 @@ def subsets(examples: Examples, name: str) -> Iterator[Condition]:
         yield OneOf(group) if len(group) > 1 else Equals(*group)
 
 
-def conditions(examples: Examples, feature: Feature, splits: Splits) -> Iterable[Condition | None]:
+def conditions(examples: Examples, feature: Feature, splits: Splits) -> Tests:
     """Every test of one column that separates the examples, in the order that settles ties."""
     seen = values(examples, feature.name)
     if feature.kind == "unused" or len(seen) < 2:
@@ -193,15 +194,15 @@ def conditions(examples: Examples, feature: Feature, splits: Splits) -> Iterable
     return subsets(examples, feature.name)
 
 
-def candidates(examples: Examples, feature: Feature, recipe: Recipe) -> Iterator[Candidate]:
-    """The splits on one column that the limits allow."""
+def candidates(examples: Examples, name: str, tests: Tests, recipe: Recipe) -> Iterator[Candidate]:
+    """The splits that these tests of one column make, where the limits allow them."""
     before = impurity(examples, recipe.criterion)
-    for condition in conditions(examples, feature, recipe.splits):
-        parts = divide(examples, feature.name, condition)
+    for condition in tests:
+        parts = divide(examples, name, condition)
         gain = before - remaining(parts, recipe.criterion)
         big_enough = all(at_least(weight(part), recipe.min_leaf) for part in parts)
         if big_enough and gain + TIE * before >= recipe.min_gain:
-            yield Candidate(feature.name, condition, parts, gain)
+            yield Candidate(name, condition, parts, gain)
 
 
 # Growing
@@ -214,7 +215,8 @@ def best_split(
     if depth == recipe.max_depth or len({example.target for example in examples}) == 1:
         return None
     slack = TIE * impurity(examples, recipe.criterion)
-    columns = [list(candidates(examples, feature, recipe)) for feature in features]
+    tests = {feature.name: conditions(examples, feature, recipe.splits) for feature in features}
+    columns = [list(candidates(examples, name, tests[name], recipe)) for name in tests]
     offers = [first_best(column, lambda s: s.gain, slack) for column in columns if column]
     return first_best(offers, lambda s: score(s, recipe.criterion), slack) if offers else None
 

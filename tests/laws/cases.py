@@ -24,7 +24,7 @@ LIMITS = {
 SHAPES = {
     "small": {},
     "plain": {"types": [int, str], "awkward": False, "min_rows": 8, "max_rows": 40},
-    "many classes": {"min_rows": 20, "max_rows": 70, "max_classes": 40, "max_columns": 2},
+    "many classes": {"min_rows": 20, "max_rows": 70, "max_classes": 40, "max_values": 14},
     "up to 10 categories": {
         "types": [str],
         "min_values": 4,
@@ -36,12 +36,12 @@ SHAPES = {
     },
     "over 10 categories": {
         "types": [str],
-        "missing": False,
         "min_values": 11,
-        "max_values": 12,
-        "min_rows": 40,
-        "max_rows": 70,
+        "max_values": 26,
+        "min_rows": 60,
+        "max_rows": 100,
         "max_columns": 1,
+        "max_classes": 4,
     },
     "hundreds of rows": {
         "types": [int, float],

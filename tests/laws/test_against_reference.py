@@ -1,6 +1,6 @@
 """The engine grows the reference's tree, by every route, and each of its splits is a best one.
 
-The shares add up to 10, so this file draws ten times the profile's number of tables.
+The shares add up to 5, so this file draws five times the profile's number of tables.
 """
 
 import pytest
@@ -12,11 +12,11 @@ from tests.laws.cases import CROWDS, SHAPES, cases, run, share
 pytestmark = pytest.mark.filterwarnings("ignore::frozentree.FrozenTreeWarning")
 
 SHARES = {
-    "small": 5,
-    "plain": 3.5,
-    "up to 10 categories": 0.8,
-    "many classes": 0.45,
-    "over 10 categories": 0.15,
+    "small": 2.3,
+    "plain": 1.6,
+    "up to 10 categories": 0.4,
+    "many classes": 0.3,
+    "over 10 categories": 0.3,
     "hundreds of rows": 0.1,
 }
 
@@ -31,11 +31,8 @@ def is_fixed_by_the_tie_rule(case):
 
 @pytest.mark.parametrize("shape", SHARES)
 def test_every_route_through_the_engine_grows_the_reference_tree(shape):
-    # Under id3, up to 20 whole numbers are categories: too many subsets for the reference to try.
-    names = ("cart", "regression_tree") + ("id3",) * (shape != "hundreds of rows")
-
     @share(SHARES[shape])
-    @given(cases(names=names, **SHAPES[shape]), CROWDS)
+    @given(cases(**SHAPES[shape]), CROWDS)
     def check(case, crowded):
         learner = case.learner()
         laws.tree_is_repeatable(

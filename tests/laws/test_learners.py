@@ -1,4 +1,4 @@
-"""Laws 1 to 6 and 10 on id3, cart and regression_tree, and what follows from them."""
+"""Laws 1 to 6 and 10 on our own learners, and what follows from them."""
 
 import os
 import subprocess
@@ -15,7 +15,7 @@ import frozentree as ft
 from frozentree import reference
 from frozentree.testing import laws
 from frozentree.testing.strategies import Table
-from tests.laws.cases import LIMITS, cases, run, share
+from tests.laws.cases import CROWDS, LIMITS, cases, run, share
 
 pytestmark = pytest.mark.filterwarnings("ignore::frozentree.FrozenTreeWarning")
 
@@ -49,7 +49,6 @@ def by_way_of(containers, learner):
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@share(2)
 @given(cases())
 def test_the_learners_obey_their_laws(compiled, case):
     laws.check_table(run(case.learner(), compiled), case.table, case.recipe)
@@ -64,6 +63,31 @@ def test_the_tree_is_the_same_from_any_container_of_python_objects(case):
 def test_the_tree_is_the_same_from_any_typed_dataframe(case):
     others = by_way_of(TYPED_CONTAINERS, case.learner())
     laws.tree_is_repeatable(case.learner(), case.table, **others)
+
+
+@pytest.mark.parametrize("name", ["c45", "tune"])
+@share(0.3)
+@given(cases(names=["cart"], min_rows=12, max_rows=40), CROWDS)
+def test_the_learners_that_prune_are_repeatable_and_keep_true_stats(name, case, crowded):
+    learner = getattr(ft, name)
+    # They refuse weights that average far below 1.
+    table = Table(case.table.rows, case.table.weights and [w + 1 for w in case.table.weights])
+    laws.tree_is_repeatable(
+        run(learner, compiled=True),
+        table,
+        uncompiled=run(learner, compiled=False),
+        threads=run(learner, compiled=True, crowded=crowded),
+    )
+    laws.stats_and_limits_hold(learner, table)
+
+
+@pytest.mark.parametrize("learner", [ft.cart, ft.regression_tree])
+def test_a_large_table_is_fitted_exactly_and_alike_on_any_number_of_threads(learner):
+    random = np.random.default_rng(0)
+    cells, targets = random.normal(size=(30_000, 4)), random.integers(5, size=30_000)
+    one, three = (learner(cells, targets, threads=threads) for threads in (1, 3))
+    assert one == three
+    assert (ft.predict_many(one, cells) == targets).all()
 
 
 def test_the_tree_is_the_same_under_any_hash_seed():

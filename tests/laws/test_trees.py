@@ -1,5 +1,7 @@
 """Laws 7 to 10 on the trees that our learners grow."""
 
+from functools import partial
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,6 +48,18 @@ def test_a_table_is_predicted_as_its_rows_are(drawn):
 @given(with_rows(GROWN))
 def test_simplifying_a_grown_tree_changes_no_answer(example):
     laws.pruning_only_shrinks(*example)
+
+
+@given(cases(awkward=False), st.floats(0, 1), st.integers(1, 5))
+def test_no_way_of_pruning_adds_a_leaf(case, alpha, size):
+    pruners = {
+        "by_alpha": partial(ft.prune, alpha=alpha),
+        "by_size": partial(ft.prune, max_leaves=size),
+        "by_error": partial(ft.prune_reduced_error, data=case.table.rows[::2]),
+    }
+    if not case.recipe.regression:
+        pruners["pessimistic"] = ft.prune_pessimistic
+    laws.pruning_only_shrinks(case.learner()(case.table.rows), [], **pruners)
 
 
 @given(cases(awkward=False))

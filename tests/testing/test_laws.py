@@ -58,7 +58,7 @@ def test_gain_is_not_gain_ratio():
         laws.splits_are_best(reference.id3, table, Recipe("gain_ratio", "multiway"))
 
 
-@pytest.mark.parametrize(("categories", "classes", "exact"), [(10, 3, 1), (11, 2, 1), (11, 3, 0)])
+@pytest.mark.parametrize(("categories", "classes", "exact"), [(10, 3, 1), (26, 2, 1), (11, 3, 0)])
 def test_the_best_subset_is_demanded_only_where_it_can_be_found_fast(categories, classes, exact):
     table = Table([(chr(97 + n), n % classes) for n in range(categories)])
     check = partial(

@@ -19,6 +19,7 @@ from frozentree._formats.json_writer import to_json
 from frozentree._model.cells import Cell
 from frozentree._model.checks import tested_values
 from frozentree._model.columns import Feature
+from frozentree._model.conditions import Equals, OneOf
 from frozentree._model.nodes import Leaf, nodes
 from frozentree._model.reading import Row
 from frozentree._model.rewriting import simplify
@@ -170,18 +171,34 @@ def _rival(
     examples: Examples, feature: Feature, recipe: Recipe, slack: Fraction
 ) -> Candidate | None:
     """The split that a column is sure to offer, or to better."""
-    if recipe.splits == "subsets" and feature.kind == "categorical":
-        groups = reference.divide(examples, feature.name, None)
-        sortable = recipe.regression or len(reference.counts(examples)) <= 2
-        free = all(reference.at_least(weight(group), recipe.min_leaf) for group in groups)
-        if len(groups) > _EXACT_SUBSETS and not (sortable and free):
-            recipe = recipe._replace(splits="one_vs_rest")
-    options = list(reference.candidates(examples, feature, recipe))
+    tests = _sure_tests(examples, feature, recipe)
+    options = list(reference.candidates(examples, feature.name, tests, recipe))
     best = max(options, key=lambda split: split.gain, default=None)
     if best is None or recipe.criterion != "gain_ratio":
         return best
     tied = [split for split in options if split.gain >= best.gain - slack / 2]
     return min(tied, key=lambda split: score(split, recipe.criterion))
+
+
+def _sure_tests(examples: Examples, feature: Feature, recipe: Recipe) -> reference.Tests:
+    """Every test of a column, unless it has too many subsets for a learner to try them all."""
+    seen = reference.values(examples, feature.name)
+    if (recipe.splits, feature.kind) != ("subsets", "categorical") or len(seen) <= _EXACT_SUBSETS:
+        return reference.conditions(examples, feature, recipe.splits)
+    groups = dict(zip(seen, reference.divide(examples, feature.name, None), strict=True))
+    sortable = recipe.regression or len(reference.counts(examples)) <= 2
+    if not (sortable and reference.at_least(min(map(weight, groups.values())), recipe.min_leaf)):
+        return map(Equals, seen)
+
+    # Breiman's theorem: some best group is a run of the categories, sorted by mean or class share.
+    def level(value: Cell) -> Fraction:
+        if recipe.regression:
+            return reference.mean(groups[value])
+        share = reference.counts(groups[value]).get(examples[0].target, 0)
+        return Fraction(share, weight(groups[value]))
+
+    seen.sort(key=level)
+    return (OneOf(seen[:size]) for size in range(1, len(seen)))
 
 
 def tree_is_repeatable(learner: Learner, table: Table, **others: Learner) -> None:
