@@ -5,9 +5,8 @@ from importlib import import_module
 from frozentree._model.tree import VIEWS
 
 _HOMES = {
-    "_apply.evaluation": "Evaluation evaluate",
+    "_apply.evaluation": "Evaluation",
     "_apply.predicting": "predict_many predict_proba_many",
-    "_apply.refitting": "refit",
     "_explain.clauses": "Clause",
     "_explain.diff": "Diff diff",
     "_explain.dot": "to_dot",
@@ -24,6 +23,7 @@ _HOMES = {
     "_formats.python": "to_python",
     "_formats.sklearn_import": "from_sklearn",
     "_formats.sql": "to_sql",
+    "_learn.applying": "evaluate refit",
     "_learn.c45": "c45",
     "_learn.learners": "cart id3 regression_tree",
     "_learn.options": "Options",

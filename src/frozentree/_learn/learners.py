@@ -15,6 +15,7 @@ from frozentree._engine.building import build
 from frozentree._engine.threads import Team
 from frozentree._learn.job import Job, limited, table_for
 from frozentree._learn.options import Criterion, Options, Splits, chosen
+from frozentree._learn.remote.sources import source_of
 from frozentree._model.tree import Tree
 from frozentree._table.columns import Habits
 from frozentree._table.sheets import Data
@@ -78,6 +79,13 @@ def _learn(
 ) -> Tree:
     style = chosen("splits", splits, STYLES)
     habits = Habits(recipe.criterion == SQUARED_ERROR, id3, style == SUBSETS)
+    if source := source_of(data):
+        from frozentree._learn.remote.growing import Growth, training_table  # They need PyArrow.
+
+        remote = training_table(source, y, options, habits)
+        if not remote.fits:
+            return Growth(remote, limited(recipe, options), style, habits, options).tree()
+        data = remote.whole(remote.source.fetch())
     table = table_for(data, y, options, habits)
     with Team(options.get("threads")) as team:
         job = Job(table, style, options, team)

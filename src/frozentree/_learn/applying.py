@@ -1,0 +1,68 @@
+"""Scoring and refitting a tree on a table, which may be in memory, in DuckDB or in Spark."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from frozentree._apply import evaluation, refitting
+from frozentree._apply.evaluation import Evaluation
+from frozentree._learn.remote.sources import source_of
+from frozentree._model.tree import Tree
+from frozentree._table.sheets import Data
+
+
+def evaluate(
+    tree: Tree,
+    data: Data,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    weights: Any = None,
+    memory: int | None = None,
+) -> Evaluation:
+    """Score the tree. The labels are `y`, the column named as in training, or else the last.
+
+    A table in DuckDB or Spark is fetched only if it fits in `memory` bytes. See `Options`.
+
+    >>> from frozentree import AtMost, BinarySplit, Leaf
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
+    >>> print(evaluate(tree, [(25, "no"), (28, "yes"), (41, "yes"), (50, "yes")]))
+    accuracy 75.0%, Brier 0.500 on 4 rows
+    """
+    if source := source_of(data):
+        from frozentree._learn.remote import summaries  # It needs PyArrow.
+
+        table = summaries.labelled_table(source, tree, y, target, weights, memory)
+        if not table.fits:
+            return summaries.evaluate(table, tree)
+        data = table.source.fetch()
+    return evaluation.evaluate(tree, data, y, target=target, weights=weights)
+
+
+def refit(
+    tree: Tree,
+    data: Data,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    weights: Any = None,
+    costs: Mapping[Any, float] | None = None,
+    memory: int | None = None,
+) -> Tree:
+    """The same splits, with stats and predictions from these rows, which are read as by `evaluate`.
+
+    A category that is new to a multiway split gets a leaf of its own. A leaf that no row reaches
+    keeps its prediction, with empty stats. `costs` defaults to the tree's own.
+
+    >>> from frozentree import AtMost, BinarySplit, Leaf
+    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("no")), ["age"])
+    >>> refit(tree, [(25, "no"), (41, "yes")]).root.right
+    Leaf('yes', stats=Counts(per_class={'yes': 1.0}))
+    """
+    if source := source_of(data):
+        from frozentree._learn.remote import summaries  # It needs PyArrow.
+
+        table = summaries.labelled_table(source, tree, y, target, weights, memory)
+        if not table.fits:
+            return summaries.refitted(tree, summaries.summary_of(table, tree), costs)
+        data = table.source.fetch()
+    return refitting.refit(tree, data, y, target=target, weights=weights, costs=costs)
