@@ -1,58 +1,210 @@
-"""Decision trees as immutable values."""
+"""Decision trees as immutable values.
 
-from importlib import import_module
+>>> import frozentree as ft
+>>> rows = ((1, 1, "yes"), (1, 1, "yes"), (1, 0, "no"), (0, 1, "no"), (0, 1, "no"))
+>>> tree = ft.id3(rows, features=("no surfacing", "flippers"))
+>>> ft.to_nested_dict(tree)
+{'no surfacing': {0: 'no', 1: {'flippers': {0: 'no', 1: 'yes'}}}}
+"""
 
-from frozentree._model.tree import VIEWS
+import importlib as _importlib
+import typing as _typing
 
-_HOMES = {
-    "_apply.evaluation": "Evaluation",
-    "_apply.predicting": "predict_many predict_proba_many",
-    "_explain.clauses": "Clause",
-    "_explain.diff": "Diff diff",
-    "_explain.dot": "to_dot",
-    "_explain.importances": "Importances importances",
-    "_explain.reasons": "Explanation explain",
-    "_explain.rules": "Rule rules",
-    "_explain.svg": "to_svg",
-    "_explain.text": "to_text",
-    "_formats.files": "load save",
-    "_formats.json_reader": "from_json",
-    "_formats.json_writer": "to_json",
-    "_formats.nested": "from_nested_dict to_nested_dict",
-    "_formats.onnx": "to_onnx",
-    "_formats.python": "to_python",
-    "_formats.sklearn_import": "from_sklearn",
-    "_formats.sql": "to_sql",
-    "_learn.applying": "evaluate refit",
-    "_learn.c45": "c45",
-    "_learn.learners": "cart id3 regression_tree",
-    "_learn.options": "Options",
-    "_learn.pruning": "PruningStep prune prune_pessimistic prune_reduced_error pruning_path",
-    "_learn.ranking": "RankedSplit Ranking best_split rank_splits",
-    "_learn.textbook": "entropy gain_ratio gini information_gain majority partition",
-    "_learn.tuning": "Tuning tune tune_report",
-    "_model.cells": "Cell",
-    "_model.columns": "Feature Target",
-    "_model.conditions": "AtMost Condition Equals OneOf",
-    "_model.errors": "DataError FormatError FrozenTreeError FrozenTreeWarning MissingExtraError OptionError TreeError WrongTypeError",
-    "_model.nodes": "BinarySplit Leaf MultiwaySplit Node",
-    "_model.rewriting": "fold replace_at rewrite simplify subtree without_stats",
-    "_model.routing": "predict predict_proba",
-    "_model.stats": "TOLERANCE Counts Moments Stats",
-    "_model.tree": "Tree",
-    "_model.walking": "DEFAULT LEFT RIGHT Path depth leaves walk",
-}
-__all__ = [name for names in _HOMES.values() for name in names.split()]
-
-
-def __getattr__(name):
-    for home, names in _HOMES.items():
-        if name in names.split():
-            value = globals()[name] = getattr(import_module(f"frozentree.{home}"), name)
-            return value
-    raise AttributeError(name)
-
-
-VIEWS.update(
-    text=lambda tree: __getattr__("to_text")(tree), svg=lambda tree: __getattr__("to_svg")(tree)
+from frozentree._explain.clauses import Clause
+from frozentree._explain.diff import Change, Diff, diff
+from frozentree._explain.dot import to_dot
+from frozentree._explain.importances import Importances, importances
+from frozentree._explain.reasons import Explanation, explain
+from frozentree._explain.rules import Rule, rules
+from frozentree._explain.svg import to_svg
+from frozentree._explain.text import to_text
+from frozentree._formats.files import load, save
+from frozentree._formats.json_reader import from_json
+from frozentree._formats.json_writer import to_json
+from frozentree._formats.nested import from_nested_dict, to_nested_dict
+from frozentree._model.cells import Cell
+from frozentree._model.columns import Feature, Target
+from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
+from frozentree._model.errors import (
+    DataError,
+    FormatError,
+    FrozenTreeError,
+    FrozenTreeWarning,
+    MissingExtraError,
+    OptionError,
+    TreeError,
+    WrongTypeError,
 )
+from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
+from frozentree._model.rewriting import fold, replace_at, rewrite, simplify, subtree, without_stats
+from frozentree._model.routing import predict, predict_proba
+from frozentree._model.stats import TOLERANCE, Counts, Moments, Stats
+from frozentree._model.tree import VIEWS as _VIEWS
+from frozentree._model.tree import Tree
+from frozentree._model.walking import DEFAULT, LEFT, RIGHT, Path, depth, leaves, walk
+
+# What needs NumPy or an extra loads on first use. A type checker sees plain imports.
+if _typing.TYPE_CHECKING:
+    from frozentree._apply.evaluation import Evaluation
+    from frozentree._apply.predicting import predict_many, predict_proba_many
+    from frozentree._formats.onnx import to_onnx
+    from frozentree._formats.python import to_python
+    from frozentree._formats.sklearn_import import from_sklearn
+    from frozentree._formats.sql import to_sql
+    from frozentree._learn.applying import evaluate, refit
+    from frozentree._learn.c45 import c45
+    from frozentree._learn.learners import cart, id3, regression_tree
+    from frozentree._learn.options import Options
+    from frozentree._learn.pruning import (
+        PruningStep,
+        prune,
+        prune_pessimistic,
+        prune_reduced_error,
+        pruning_path,
+    )
+    from frozentree._learn.ranking import RankedSplit, Ranking, best_split, rank_splits
+    from frozentree._learn.textbook import (
+        entropy,
+        gain_ratio,
+        gini,
+        information_gain,
+        majority,
+        partition,
+    )
+    from frozentree._learn.tuning import Tuning, tune, tune_report
+else:
+    _LAZY = {
+        "_apply.evaluation": ("Evaluation",),
+        "_apply.predicting": ("predict_many", "predict_proba_many"),
+        "_formats.onnx": ("to_onnx",),
+        "_formats.python": ("to_python",),
+        "_formats.sklearn_import": ("from_sklearn",),
+        "_formats.sql": ("to_sql",),
+        "_learn.applying": ("evaluate", "refit"),
+        "_learn.c45": ("c45",),
+        "_learn.learners": ("cart", "id3", "regression_tree"),
+        "_learn.options": ("Options",),
+        "_learn.pruning": (
+            "PruningStep",
+            "prune",
+            "prune_pessimistic",
+            "prune_reduced_error",
+            "pruning_path",
+        ),
+        "_learn.ranking": ("RankedSplit", "Ranking", "best_split", "rank_splits"),
+        "_learn.textbook": (
+            "entropy",
+            "gain_ratio",
+            "gini",
+            "information_gain",
+            "majority",
+            "partition",
+        ),
+        "_learn.tuning": ("Tuning", "tune", "tune_report"),
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _LAZY.items():
+            if name in names:
+                globals()[name] = getattr(_importlib.import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
+_VIEWS.update(text=to_text, svg=to_svg)
+
+__all__ = [
+    "DEFAULT",
+    "LEFT",
+    "RIGHT",
+    "TOLERANCE",
+    "AtMost",
+    "BinarySplit",
+    "Cell",
+    "Change",
+    "Clause",
+    "Condition",
+    "Counts",
+    "DataError",
+    "Diff",
+    "Equals",
+    "Evaluation",
+    "Explanation",
+    "Feature",
+    "FormatError",
+    "FrozenTreeError",
+    "FrozenTreeWarning",
+    "Importances",
+    "Leaf",
+    "MissingExtraError",
+    "Moments",
+    "MultiwaySplit",
+    "Node",
+    "OneOf",
+    "OptionError",
+    "Options",
+    "Path",
+    "PruningStep",
+    "RankedSplit",
+    "Ranking",
+    "Rule",
+    "Stats",
+    "Target",
+    "Tree",
+    "TreeError",
+    "Tuning",
+    "WrongTypeError",
+    "best_split",
+    "c45",
+    "cart",
+    "depth",
+    "diff",
+    "entropy",
+    "evaluate",
+    "explain",
+    "fold",
+    "from_json",
+    "from_nested_dict",
+    "from_sklearn",
+    "gain_ratio",
+    "gini",
+    "id3",
+    "importances",
+    "information_gain",
+    "leaves",
+    "load",
+    "majority",
+    "partition",
+    "predict",
+    "predict_many",
+    "predict_proba",
+    "predict_proba_many",
+    "prune",
+    "prune_pessimistic",
+    "prune_reduced_error",
+    "pruning_path",
+    "rank_splits",
+    "refit",
+    "regression_tree",
+    "replace_at",
+    "rewrite",
+    "rules",
+    "save",
+    "simplify",
+    "subtree",
+    "to_dot",
+    "to_json",
+    "to_nested_dict",
+    "to_onnx",
+    "to_python",
+    "to_sql",
+    "to_svg",
+    "to_text",
+    "tune",
+    "tune_report",
+    "walk",
+    "without_stats",
+]

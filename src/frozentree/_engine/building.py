@@ -180,7 +180,9 @@ class _Builder:
         missing = missing_first[cuts].tolist()
         conditions[cuts] = made(AtMost, len(cuts), threshold=thresholds, missing=missing)
         conditions[cuts[alone]] = _one_of([None])
-        for at, last_low in zip(cuts[ranked].tolist(), (low + high)[ranked] // 2, strict=True):
+        for at, last_low in zip(
+            cuts[ranked].tolist(), (low[ranked] + high[ranked]) // 2, strict=True
+        ):
             swapped[at] = heavier_first[at]
             levels, side = columns[records[at, COLUMN]].levels, records[at, MISSING]
             conditions[at] = _one_of(_level_sides(levels, int(last_low), side)[int(swapped[at])])

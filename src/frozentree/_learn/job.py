@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from frozentree._apply.refitting import Stem
-from frozentree._engine.arrays import LARGEST_WORD, Ints, Recipe
+from frozentree._engine.arrays import Ints, Recipe
 from frozentree._engine.growing import Grown, grow
 from frozentree._engine.packing import pack, with_costs
 from frozentree._engine.threads import Team
@@ -48,7 +48,7 @@ def table_for(
 def limited(recipe: Recipe, options: Options) -> Recipe:
     max_depth, min_leaf = options.get("max_depth"), options.get("min_leaf")
     return recipe._replace(
-        max_depth=LARGEST_WORD if max_depth is None else min(int(max_depth), LARGEST_WORD),
+        max_depth=recipe.max_depth if max_depth is None else min(int(max_depth), recipe.max_depth),
         min_leaf=recipe.min_leaf if min_leaf is None else float(min_leaf),
         min_gain=float(options.get("min_gain") or 0),
     )

@@ -6,7 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frozentree._engine.arrays import BRANCHES, COLUMN, DEPTH, END, START, Floats, Ints, Recipe
+from frozentree._engine.arrays import (
+    BRANCHES,
+    COLUMN,
+    DEPTH,
+    END,
+    START,
+    SUBSETS,
+    Floats,
+    Ints,
+    Recipe,
+)
 from frozentree._engine.forests import (
     cells_of,
     class_counts,
@@ -17,7 +27,7 @@ from frozentree._engine.forests import (
     shape_of,
 )
 from frozentree._engine.growing import Grown, grow
-from frozentree._engine.packing import pack, regroup, styles_of
+from frozentree._engine.packing import pack, regroup
 from frozentree._learn.folds import rows_of
 from frozentree._learn.job import Job
 from frozentree._model.stats import TOLERANCE
@@ -67,7 +77,7 @@ class Batch:
         table = rows_of(ground.table, self.rows)
         if targets := [sample.targets for sample in samples if sample.targets is not None]:
             table = table._replace(y=np.concatenate(targets))
-        self.packed = pack(table, 0, ground.team)
+        self.packed = pack(table, SUBSETS, ground.team)
         sizes = np.bincount(groups, minlength=len(samples) * len(ground.depths))
         filled, ends = np.flatnonzero(sizes), np.cumsum(sizes)
         if len(filled) > 1:
@@ -88,9 +98,9 @@ class Batch:
 class Trial:
     """A batch's trees by one recipe. Splits are in two, so each adds one leaf."""
 
-    def __init__(self, batch: Batch, recipe: Recipe, style: int) -> None:
+    def __init__(self, batch: Batch, recipe: Recipe) -> None:
         self.batch, self.ground, rows = batch, batch.ground, batch.packed.rows
-        rows = rows._replace(words=rows.words.copy(), styles=styles_of(batch.packed.table, style))
+        rows = rows._replace(words=rows.words.copy())
         self.packed = batch.packed._replace(rows=rows)
         self.grown = grow(self.packed, recipe, self.ground.team, batch.roots)
         self.shape = shape_of(self.grown)

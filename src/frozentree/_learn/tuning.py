@@ -10,9 +10,9 @@ import numpy as np
 from frozentree._engine.arrays import (
     ENTROPY,
     GINI,
-    ONE_VS_REST,
     SQUARED_ERROR,
     SUBSETS,
+    Floats,
     Recipe,
 )
 from frozentree._engine.building import build, objects
@@ -24,6 +24,7 @@ from frozentree._learn.trials import ERROR_WEIGHT, Batch, Ground, Sample, Trial
 from frozentree._model.cells import Cell
 from frozentree._model.frozenmap import FrozenMap
 from frozentree._model.nodes import Node
+from frozentree._model.stats import TOLERANCE
 from frozentree._model.tree import Tree
 from frozentree._model.walking import leaves
 from frozentree._table.columns import Habits
@@ -35,33 +36,28 @@ Task: TypeAlias = Literal["classification", "regression"]
 class Candidate(NamedTuple):
     name: str
     recipe: Recipe
-    style: int = SUBSETS
     denoised: bool = False
     """The tree is grown on what a committee of trees predicts for its rows."""
 
 
 _CANDIDATES = {
     "classification": (
-        Candidate("penalised gain ratio", Recipe(ENTROPY, penalty=1.0, ratio_power=0.5)),
-        Candidate("entropy", Recipe(ENTROPY)),
-        Candidate("Gini, one against the rest", Recipe(GINI), ONE_VS_REST),
+        Candidate("penalised entropy", Recipe(ENTROPY, penalty=1.0, ratio_power=0.5)),
+        # On noise, gain ratio peels off a row at a time, so its depth needs a bound.
+        Candidate("gain ratio", Recipe(ENTROPY, max_depth=50, ratio_power=1.0)),
+        Candidate("Gini", Recipe(GINI)),
     ),
     "regression": (
         Candidate("denoised squared error", Recipe(SQUARED_ERROR), denoised=True),
         Candidate("penalised squared error", Recipe(SQUARED_ERROR, penalty=1.0)),
     ),
 }
-_STRENGTHS = (0.0, 2.0, 6.0, 20.0, 60.0)
-_PRICE_STEP = 2**0.5
-_SIZE_POWER = 0.02
-"""Twice the leaves must cut the loss by 1.4%."""
-_HANDICAP = 0.03
-"""Later candidates must beat the first by this much, since the best of many noisy scores flatters."""
-_COMMITTEE = 10
-_SHARE = 0.6
-_SCALE = 1.0
-_BLUR = 1
-_FLOOR = 0.0
+_STRENGTHS = 0.0, 2.0, 6.0, 20.0, 60.0
+_SIZE_POWERS = {"classification": 0.02, "regression": 0.04}
+"""Loss is multiplied by leaves to this power: twice the leaves must cut error or RMSE by 1.4%."""
+_HANDICAP = 1.02
+"""On later candidates, since the best of many noisy scores flatters."""
+_COMMITTEE, _MEMBER_SHARE, _MEMBER_STRENGTH = 24, 0.4, 2.0
 
 
 @final
@@ -110,15 +106,24 @@ def tune_report(
     table = canonical(table)
     everything = np.arange(len(table.y))
     folds = held_out(table) if len(table.y) > 1 else []
-    steps = (len(folds) + 1) * (len(candidates) + _COMMITTEE * (task == "regression"))
+    steps = (
+        len(folds) * len(candidates) + 1 + (len(folds) + 1) * _COMMITTEE * (task == "regression")
+    )
     with Team(options.get("threads")) as team, progress_bar(options, steps, "tree") as report:
         job = Job(table, SUBSETS, options, team)
         search = _Search(Ground(job), options, report)
         samples = [Sample(np.delete(everything, fold), fold) for fold in folds]
-        candidate, strength, price, scores = search.best(candidates, samples)
+        candidate, strength, price, scores = search.best(task, samples)
         [batch] = search.batches([Sample(everything, everything[:0])], candidate.denoised)
-        tree = job.tree(_finished(search.trial(batch, candidate), strength, price * _SCALE))
+        tree = job.tree(_finished(search.trial(batch, candidate), strength, price))
     return Tuning(tree, candidate.name, price / weight, strength, FrozenMap(scores))
+
+
+class _Choice(NamedTuple):
+    candidate: Candidate
+    strength: float
+    price: float
+    scores: dict[str, float]
 
 
 class _Search:
@@ -134,8 +139,8 @@ class _Search:
             whole = max(float((weights * offsets**2).sum()), 1e-290)
             least = 1e-5 * whole / weights.sum()
         least *= weights.mean()
-        count = math.ceil(math.log(whole / least, _PRICE_STEP)) + 1
-        self.grid = least * _PRICE_STEP ** np.arange(count)
+        count = math.ceil(2 * math.log2(whole / least)) + 1
+        self.grid = least * math.sqrt(2) ** np.arange(count)
 
     def trial(self, batch: Batch, candidate: Candidate) -> Trial:
         recipe = limited(candidate.recipe, self.options)
@@ -143,7 +148,7 @@ class _Search:
             recipe = recipe._replace(
                 max_depth=min(recipe.max_depth, int(self.ground.depths.max()) + spare)
             )
-        return self._counted(Trial(batch, recipe, candidate.style))
+        return self._counted(Trial(batch, recipe))
 
     def _counted(self, trial: Trial) -> Trial:
         if self.report:
@@ -155,56 +160,46 @@ class _Search:
 
     def _denoised(self, sample: Sample) -> Sample:
         """Targets replaced by the mean answer of trees that each saw a part of the sample."""
-        rows, size = sample.rows, len(sample.rows)
-        parts = [
-            rows[shuffled(size, 10 + turn)[: math.ceil(_SHARE * size)]]
-            for turn in range(_COMMITTEE)
-        ]
-        sums, votes = np.zeros((2, len(self.ground.cells)))
-        origin = self.ground.table.y[0]
-        for batch in self.ground.batches([Sample(part, rows) for part in parts]):
-            trial = self._counted(Trial(batch, _MEMBER, SUBSETS))
-            sums += np.bincount(
-                batch.tried, trial.estimates(_MEMBER_STRENGTH)[trial.stops(), 0] - origin, len(sums)
-            )
-            votes += np.bincount(batch.tried, minlength=len(sums))
-        own = self.ground.table.y[rows]
-        return sample._replace(
-            targets=np.where(votes[rows], origin + sums[rows] / np.maximum(votes[rows], 1), own)
-        )
+        rows, y = sample.rows, self.ground.table.y
+        part = math.ceil(_MEMBER_SHARE * len(rows))
+        members = [Sample(rows[shuffled(len(rows), 3 + t)[:part]], rows) for t in range(_COMMITTEE)]
+        offsets, votes = np.zeros((2, len(y)))
+        for batch in self.ground.batches(members):
+            trial = self._counted(Trial(batch, Recipe(SQUARED_ERROR)))
+            answers = trial.estimates(_MEMBER_STRENGTH)[trial.stops(), 0]
+            offsets += np.bincount(batch.tried, answers - y[batch.tried], len(y))
+            votes += np.bincount(batch.tried, minlength=len(y))
+        return sample._replace(targets=(y + offsets / np.maximum(votes, 1))[rows])
 
-    def best(
-        self, candidates: Sequence[Candidate], samples: Sequence[Sample]
-    ) -> tuple[Candidate, float, float, dict[str, float]]:
-        """The candidate, shrinkage and price that do best on the held-out rows, and their scores."""
-        if not samples:
-            return candidates[-1], 0.0, 0.0, {}
+    def totals(self, candidates: Sequence[Candidate], samples: Sequence[Sample]) -> Floats:
+        """By candidate, strength, measure (squared loss, error, leaves) and price."""
         totals = np.zeros((len(candidates), len(_STRENGTHS), 3, len(self.grid)))
         for denoised in {candidate.denoised for candidate in candidates}:
             for batch in self.batches(samples, denoised):
                 for own, candidate in zip(totals, candidates, strict=True):
                     if candidate.denoised == denoised:
                         own += self.trial(batch, candidate).totals(_STRENGTHS, self.grid)
+        return np.maximum(totals, 0.0)
+
+    def best(self, task: Task, samples: Sequence[Sample]) -> _Choice:
+        """What does best on the held-out rows."""
+        candidates = _CANDIDATES[task]
+        if not samples:
+            return _Choice(candidates[-1], 0.0, 0.0, {})
         tried = sum(self.ground.weights[sample.tried].sum() for sample in samples)
-        squared, error = (
-            np.maximum(totals[:, :, 0], 0) / tried,
-            np.maximum(totals[:, :, 1], 0) / tried,
-        )
-        self.dump = squared, error, totals[:, :, 2] / len(samples)
-        merit = (squared + ERROR_WEIGHT * error + _FLOOR) * totals[:, :, 2] ** _SIZE_POWER
-        for _ in range(_BLUR):
-            padded = np.concatenate([merit[..., :1], merit, merit[..., -1:]], axis=-1)
-            merit = (padded[..., :-2] + 2 * merit + padded[..., 2:]) / 4
-        merit[1:] *= 1 + _HANDICAP
-        at = np.unravel_index((merit <= merit.min() * (1 + 1e-9)).argmax(), merit.shape)
+        squared, error, size = np.moveaxis(self.totals(candidates, samples) / tried, 2, 0)
+        # A floor, so that among trees with no loss the smallest wins, and not rounding noise.
+        floor = TOLERANCE * squared.max()
+        demerit = (np.maximum(squared + ERROR_WEIGHT * error, floor)) * size ** _SIZE_POWERS[task]
+        for _ in range(3):  # A lucky dip at one price should count less than a broad valley.
+            padded = np.concatenate([demerit[..., :1], demerit, demerit[..., -1:]], axis=-1)
+            demerit = (padded[..., :-2] + 2 * demerit + padded[..., 2:]) / 4
+        demerit[1:] *= _HANDICAP
+        at = np.unravel_index((demerit <= demerit.min() * (1 + TOLERANCE)).argmax(), demerit.shape)
         scores = {"error": float(error[at]), "brier": float(squared[at])}
-        if not self.ground.table.target.classes:
+        if task == "regression":
             scores = {"rmse": math.sqrt(squared[at])}
-        return candidates[at[0]], _STRENGTHS[at[1]], float(self.grid[at[2]]), scores
-
-
-_MEMBER = Recipe(SQUARED_ERROR, min_leaf=2.0)
-_MEMBER_STRENGTH = 5.0
+        return _Choice(candidates[at[0]], _STRENGTHS[at[1]], float(self.grid[at[2]]), scores)
 
 
 def _finished(trial: Trial, strength: float, price: float) -> list[Node]:

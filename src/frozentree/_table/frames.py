@@ -47,7 +47,9 @@ def from_series(native: Any) -> Raw:
         return from_sequence(series.to_list())
     if series.implementation.is_pyarrow():
         array = series.to_native().combine_chunks()
-        column = coded(array.dictionary.to_pylist(), array.indices.fill_null(-1).to_numpy())
+        column = coded(
+            array.dictionary.to_pylist(), array.indices.cast("int64").fill_null(-1).to_numpy()
+        )
         return column._replace(declared=True, ordered=array.type.ordered)
     ordered = isinstance(dtype, nw.Enum)
     levels = dtype.categories if isinstance(dtype, nw.Enum) else series.drop_nulls().unique()
