@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frozentree._engine.arrays import Ints
-from frozentree._learn.remote.sources import Source
+from frozentree._learn.remote.sources import KEY, Source
 from frozentree._learn.remote.survey import Gauge, Survey
 from frozentree._learn.remote.tables import (
     LABEL,
@@ -79,14 +79,12 @@ def count(table: RemoteTable, found: Survey, router: Tree, centres: Sequence[flo
     else:
         by_row |= {LABEL: LABEL, OFFSET: f"{LABEL} - {source.looked_up(centres, LEAF)}"}
         asked |= MOMENTS
-    each_key = {"_ft_key": source.explode.format(source.array_of(columns))}
-    source = source.select(by_row | columns).select({name: name for name in by_row} | each_key)
-    groups = source.grouped([LEAF, "_ft_key"], asked).fetch()
+    groups = source.select(by_row | columns).grouped_by_each(LEAF, list(columns), asked).fetch()
     if groups[LEAF].null_count:
         raise changed(table)
     nodes, rows = groups[LEAF].to_numpy(), groups["_ft_rows"].to_numpy().astype(np.float64)
     weights = groups[WEIGHT].to_numpy() if WEIGHT in asked else rows
-    lines, codes = _decoded(table, found.gauges, groups["_ft_key"].to_numpy())
+    lines, codes = _decoded(table, found.gauges, groups[KEY].to_numpy())
     if labels:
         nodes, positions = np.divmod(nodes, len(labels.keys))
         y = labels.column.values[positions]

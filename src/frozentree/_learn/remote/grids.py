@@ -1,14 +1,14 @@
 """Bins for a numeric column with many values, which SQL can find without a long search.
 
-The column is cut at a few quantiles, and each stretch between two of them into even steps. A step
-is a power of two, so dividing by it is exact, and a bin holds just what its edges say.
+The column is cut at its median, and each part at its own, until even steps across each stretch
+share the rows out fairly. A step is a power of two, so dividing by it is exact, and a bin holds
+just what its edges say.
 """
 
 import math
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,56 +16,54 @@ from frozentree._formats.sql_dialects import Dialect
 from frozentree._model.cells import EXACT_INTEGERS, Cell
 from frozentree._table.raw import Array
 
-STRETCHES = 32
+CROWDED = 4
+"""No bin has more than this many times its share of the rows, apart from its commonest value."""
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
-class Grid(NamedTuple):
-    """Bin 0 ends at the first knot. Between knots, `x` is in bin `ceil(x / step) + shift`."""
+class Grid:
+    """About `bins` bins for these sorted numbers, dates or datetimes.
 
-    knots: list[float]
-    stretches: list[tuple[float, int]]
-    """A step and a shift for each."""
-    edges: list[Cell]
+    `sql` gives the bin of the double `x`. `edges` has the greatest cell that each bin can hold,
+    but for the last two, which are for any greater value and for a missing one.
+    """
 
-    def sql(self, x: str, dialect: Dialect) -> str:
-        """The bin of a double. After those with edges come greater values, and then missing."""
-        size = len(self.edges)
-        found = [
-            "0",
-            *(
-                f"CAST(CEIL({x} / {dialect.literal(step)}) AS BIGINT) + {shift}"
-                for step, shift in self.stretches
-            ),
-            f"CASE WHEN {x} IS NULL THEN {size + 1} ELSE {size} END",
-        ]
+    def __init__(
+        self, values: Sequence[Any], counts: Array, bins: int, x: str, dialect: Dialect
+    ) -> None:
+        numbers = np.array(list(map(_number, values)))
+        finite = np.isfinite(numbers)
+        self._numbers, places = np.unique(numbers[finite], return_inverse=True)
+        self._shares = np.bincount(places, counts[finite]) * (bins / counts[finite].sum())
+        self._x, self._literal = x, dialect.literal
+        self._edges: list[float] = self._numbers[:1].tolist()
+        last = len(self._numbers) - 1
+        within = self._stretch(0, last) if last else "0"
+        self.edges = [_greatest(edge, values[0]) for edge in self._edges]
+        self.sql = (
+            f"CASE WHEN {self._at_most(0)} THEN 0 WHEN {self._at_most(last)} THEN {within} "
+            f"WHEN {x} IS NULL THEN {len(self.edges) + 1} ELSE {len(self.edges)} END"
+        )
 
-        def search(low: int, high: int) -> str:
-            if low == high:
-                return found[low]
-            at = (low + high) // 2
-            test = f"{x} <= {dialect.literal(self.knots[at])}"
-            return f"CASE WHEN {test} THEN {search(low, at)} ELSE {search(at + 1, high)} END"
+    def _at_most(self, at: int) -> str:
+        return f"{self._x} <= {self._literal(float(self._numbers[at]))}"
 
-        return search(0, len(self.knots))
-
-
-def grid(values: Sequence[Any], weights: Array, bins: int) -> Grid:
-    """About `bins` bins for these sorted values, which are numbers, dates or datetimes."""
-    numbers = np.array(list(map(_number, values)))
-    finite, parts = np.isfinite(numbers), min(STRETCHES, bins)
-    # Quantiles are closer towards the ends, where an outlier would stretch the steps.
-    shares = (1 - np.cos(np.linspace(0, math.pi, parts + 1))) / 2
-    at_shares = np.quantile(numbers[finite], shares, weights=weights[finite], method="inverted_cdf")
-    knots: list[float] = np.unique(at_shares).tolist()
-    edges, stretches, each = knots[:1], [], bins // parts
-    for low, high in pairwise(knots):
-        least = max(high / each - low / each, math.ulp(max(high, -low)))
+    def _stretch(self, after: int, last: int) -> str:
+        """Add the edges above one of the numbers and up to another, and return their SQL."""
+        low, high = self._numbers[[after, last]].tolist()
+        numbers, shares = self._numbers[after + 1 : last + 1], self._shares[after + 1 : last + 1]
+        steps = max(float(shares.sum() - shares.max()), 1.0)
+        least = max(high / steps - low / steps, math.ulp(max(high, -low)))
         step = 2.0 ** math.ceil(math.log2(min(least, 2.0**1023)))
-        first, last = math.floor(low / step) + 1, math.ceil(high / step)
-        stretches.append((step, len(edges) - first))
-        edges += [min(at * step, high) for at in range(first, last + 1)]
-    return Grid(knots, stretches, [_greatest(edge, values) for edge in edges])
+        _, starts = np.unique(np.ceil(numbers / step), return_index=True)
+        if (np.add.reduceat(shares, starts) - np.maximum.reduceat(shares, starts)).max() > CROWDED:
+            median = min(after + 1 + int(shares.cumsum().searchsorted(shares.sum() / 2)), last - 1)
+            below, above = self._stretch(after, median), self._stretch(median, last)
+            return f"CASE WHEN {self._at_most(median)} THEN {below} ELSE {above} END"
+        first = math.floor(low / step) + 1
+        shift = len(self._edges) - first
+        self._edges += [min(at * step, high) for at in range(first, math.ceil(high / step) + 1)]
+        return f"CAST(CEIL({self._x} / {self._literal(step)}) AS BIGINT) + {shift}"
 
 
 def _number(value: Any) -> float:
@@ -74,9 +72,8 @@ def _number(value: Any) -> float:
     return float((value - _EPOCH) // _MICROSECOND if isinstance(value, date) else value)
 
 
-def _greatest(edge: float, values: Sequence[Any]) -> Cell:
-    """The greatest cell like these values whose `_number` is at most the edge."""
-    example = values[0]
+def _greatest(edge: float, example: Any) -> Cell:
+    """The greatest cell of the example's kind whose `_number` is at most the edge."""
     if isinstance(example, float) or (isinstance(example, int) and abs(edge) < EXACT_INTEGERS):
         return edge
     whole = (math.floor(edge) + math.floor(math.nextafter(edge, math.inf))) // 2

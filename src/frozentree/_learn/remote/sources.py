@@ -15,6 +15,8 @@ from frozentree._model.errors import DataError, needs_extra
 Arrow: TypeAlias = Any
 """A PyArrow table."""
 
+KEY = "_ft_key"
+
 
 class Source(ABC):
     """The class variables are templates for what the two spell differently."""
@@ -41,6 +43,14 @@ class Source(ABC):
         """`keys` names columns."""
         quoted = list(map(self.dialect.identifier, keys))
         return self._then(lambda: self._grouped(quoted, self._named(aggregates)))
+
+    def grouped_by_each(
+        self, first: str, seconds: Sequence[str], aggregates: Mapping[str, str]
+    ) -> Self:
+        """Groups by the first column with each of the others in turn, whose values become `KEY`."""
+        each = {KEY: self.explode.format(self.array_of(seconds))}
+        others = {name: name for name in self.native.columns if name not in seconds}
+        return self.select(others | each).grouped([first, KEY], aggregates)
 
     def ordered(self, *names: str) -> Self:
         return self._then(lambda: self.native.sort(*names))
@@ -100,6 +110,16 @@ class _DuckDB(Source):
 
     def _grouped(self, keys: list[str], aggregates: list[str]) -> Any:
         return self.native.aggregate(", ".join(keys + aggregates), ", ".join(keys))
+
+    def grouped_by_each(
+        self, first: str, seconds: Sequence[str], aggregates: Mapping[str, str]
+    ) -> Self:
+        # Here, grouping sets take a third of the time of exploding the rows.
+        columns = self._named({first: first, KEY: f"COALESCE({', '.join(seconds)})", **aggregates})
+        sets = ", ".join(f"({first}, {second})" for second in seconds)
+        return self._then(
+            lambda: self.native.aggregate(", ".join(columns), f"GROUPING SETS ({sets})")
+        )
 
     def _fetch(self) -> Arrow:
         return self.native.to_arrow_table()

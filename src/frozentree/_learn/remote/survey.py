@@ -9,7 +9,7 @@ import pyarrow as pa
 from frozentree._engine.arrays import Ints
 from frozentree._learn.job import table_for
 from frozentree._learn.options import Options
-from frozentree._learn.remote import grids
+from frozentree._learn.remote.grids import Grid
 from frozentree._learn.remote.sources import Arrow
 from frozentree._learn.remote.tables import RemoteTable, without_row_numbers
 from frozentree._model.cells import Cell, to_cell
@@ -145,12 +145,12 @@ def _binned(table: RemoteTable, at: int, column: Column, counts: Ints, bins: int
     if feature.holds != "number":
         value = table.source.microseconds.format(value)
     weights = np.bincount(column.values, counts, len(column.levels))
-    grid = grids.grid(column.levels[:-1], weights[:-1], bins)
-    numbers = np.arange(len(grid.edges) + 2)  # With one for greater values, and one for missing.
+    grid = Grid(column.levels[:-1], weights[:-1], bins, alias, table.source.dialect)
+    numbers = np.arange(len(grid.edges) + 2)
     return Gauge(
         alias,
         f"CAST({value} AS DOUBLE)",
-        f"{first} + {grid.sql(alias, table.source.dialect)}",
+        f"{first} + {grid.sql}",
         first + numbers,
         Column(feature, numbers, [*numbers[:-1].tolist(), None]),
         grid.edges,
