@@ -124,6 +124,5 @@ def test_c45_is_a_learner():
 
 
 def test_tune_is_told_the_task():
-    pytest.importorskip("frozentree._learn.tuning")
     amounts = np.arange(len(X)) // 100
     assert TreeRegressor("tune").fit(X, amounts).tree_ == ft.tune(X, amounts, task="regression")

@@ -9,6 +9,7 @@ from typing import ClassVar
 import duckdb
 import numpy as np
 import onnxruntime
+import pyarrow as pa
 
 import frozentree as ft
 from frozentree._model.routing import leaf_for
@@ -60,10 +61,13 @@ class Python:
 class Onnx:
     error = onnxruntime.capi.onnxruntime_pybind11_state.InvalidArgument
 
-    def run(self, tree, rows):
+    def session(self, tree):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
-        session = onnxruntime.InferenceSession(ft.to_onnx(tree).SerializeToString(), options)
+        return onnxruntime.InferenceSession(ft.to_onnx(tree).SerializeToString(), options)
+
+    def run(self, tree, rows):
+        session = self.session(tree)
         columns = {f.name: (f.holds, [r[at] for r in rows]) for at, f in enumerate(tree.features)}
         feeds = {i.name: self.tensor(i.type, *columns[i.name]) for i in session.get_inputs()}
         return session.run(None, feeds)
@@ -132,7 +136,10 @@ class Database:
         quoted = ('"{}" {}'.format(name.replace('"', '""'), t) for name, t in columns.items())
         self.connection.execute("DROP TABLE IF EXISTS given")
         self.connection.execute(f"CREATE TABLE given ({', '.join(quoted)})")
-        values = f"({', '.join([self.placeholder] * len(columns))})"
+        self.insert(rows)
+
+    def insert(self, rows):
+        values = f"({', '.join([self.placeholder] * len(rows[0]))})"
         for start in range(0, len(rows), 200):
             batch = rows[start : start + 200]
             cells = [self.parameter(cell) for row in batch for cell in row]
@@ -156,6 +163,13 @@ class DuckDB(Database):
 
     def __init__(self, **options):
         super().__init__(duckdb.connect(config={"threads": 1}), **options)
+
+    def insert(self, rows):
+        columns = [
+            pa.array(map(self.parameter, cells), pa.string()) for cells in zip(*rows, strict=True)
+        ]
+        table = pa.table(columns, names=[f"c{at}" for at in range(len(columns))])
+        self.connection.from_arrow(table).insert_into("given")
 
 
 class Postgres(Database):

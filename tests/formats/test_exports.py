@@ -43,17 +43,18 @@ def on(names):
 
 
 def can_hold(engine, tree, row):
-    """Whether the row can be handed to the engine at all without being rounded."""
+    """Whether the row can be handed to the engine without being rounded or taken for a gap."""
     if isinstance(engine, engines.Onnx):
         types = {i.name: i.type.tensor_type.elem_type for i in ft.to_onnx(tree).graph.input}
         cells = [(f, c) for f, c in zip(tree.features, row, strict=True) if f.holds == "number"]
         fits = {7: engines.fits_int64, 11: engines.fits_double}
-        return all(fits[types[feature.name]](cell) for feature, cell in cells)
+        spelt_like_gaps = {"None", "nan", "<NA>"} & set(row)
+        return not spelt_like_gaps and all(fits[types[f.name]](cell) for f, cell in cells)
     limit = 2**63 if isinstance(engine, engines.SQLite) else 10**38
     return all(abs(cell) < limit for cell in row if isinstance(cell, int))
 
 
-REFUSALS = "cannot tell|no integer as large|no double equals|neither holds|no integers past"
+REFUSALS = ["cannot tell", "no integer as large", "no double equals", "neither holds", "past 2**63"]
 
 
 @on(ALL)
@@ -66,7 +67,7 @@ def test_an_export_agrees_with_predict_on_arbitrary_trees_and_rows(engine, data)
         assume(rows)
         assert_agrees(engine, tree, rows)
     except ft.FormatError as refusal:
-        assume(not any(reason in str(refusal) for reason in REFUSALS.split("|")))
+        assume(not any(reason in str(refusal) for reason in REFUSALS))
         raise
     if not isinstance(engine, engines.Python):
         assert_numbers_leaves(engine, tree, rows)
@@ -117,6 +118,12 @@ def test_depth_does_not_nest_whichever_branch_it_hangs_from(engine):
 )
 def test_cells_at_the_edges_go_the_way_they_go_in_predict(engine, condition, cells):
     assert_agrees(engine, stump(condition, 'R&D <"x">'), [(cell,) for cell in cells])
+
+
+@on(ALL)
+@pytest.mark.parametrize("name", ["True", "false", "null", "rowid", "a.b", "*", "{x}", "x:1", " "])
+def test_a_name_that_means_something_to_the_engine_is_only_a_name(engine, name):
+    assert_agrees(engine, stump(AtMost(1), name), [(1,), (2,)])
 
 
 NOON = datetime(2024, 3, 3, 12)

@@ -1,4 +1,6 @@
+import numpy as np
 import onnx
+import pandas as pd
 import pytest
 
 import frozentree as ft
@@ -26,6 +28,18 @@ def test_a_root_with_one_leaf_and_one_split_is_not_taken_for_a_leaf():
     below = BinarySplit("x", AtMost(0), Leaf("B"), Leaf("C"))
     for branches in ({1: below, 2: Leaf("A")}, {1: Leaf("A")}):
         assert_agrees(Onnx(), Tree(MultiwaySplit("x", branches, Leaf("D")), ["x"]), [(1,), (2,)])
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA], ids=repr)
+def test_a_gap_left_in_a_text_column_does_not_pass_for_an_unseen_category(gap):
+    session = Onnx().session(stump(OneOf({"red", None})))
+    with pytest.raises(Onnx.error, match="write a missing cell as empty text"):
+        session.run(None, {"x": np.array(["red", gap], object)})
+
+
+def test_a_category_that_is_spelt_like_a_gap_is_an_ordinary_one():
+    tree = ft.cart([("None", "A"), ("nan", "A"), ("red", "A"), (None, "B")])
+    assert_agrees(Onnx(), tree, [("None",), ("nan",), (None,)])
 
 
 def test_a_split_of_many_branches_is_not_a_deep_one():

@@ -18,6 +18,8 @@ NOT_A_TIME = -(2**63)
 
 _SPACE = "[" + "".join(rf"\x{{{space:x}}}" for space in SPACES) + "]*"
 _EPOCH = datetime(1970, 1, 1)
+_SPOILT_GAPS = {"None", "nan", "<NA>"}
+"""The text that onnxruntime makes of a gap in an array of objects. It must not pass for unseen."""
 
 
 class Graph:
@@ -54,9 +56,10 @@ class Input(NamedTuple):
 
 def add_input(graph: Graph, feature: Feature, cuts: Set[Cell], members: Set[Cell]) -> Input:
     """Read a feature that is tested against these thresholds, and for these values."""
-    name, tested = feature.name, cuts | members
     if feature.holds == "text":
-        return _text(graph, name, sorted(map(str, tested)))
+        return _text(graph, feature, cuts | members)
+    members = members - {None}
+    name, tested = feature.name, cuts | members
     if feature.holds in ("date", "datetime") or _needs_integers(name, tested, members):
         return _ranked(graph, name, tested, as_integer, np.int64)
     cells = name
@@ -125,16 +128,23 @@ def _ranked(
     )
 
 
-def _text(graph: Graph, name: str, known: list[str]) -> Input:
+def _text(graph: Graph, feature: Feature, tested: Set[Cell]) -> Input:
+    name, known = feature.name, sorted(map(str, tested - {None}))
+    spoilt = sorted(_SPOILT_GAPS - {*known, *feature.categories}) if None in tested else []
     codes: dict[Cell, float] = {text: float(code) for code, text in enumerate(known, start=1)}
     code = graph.op(
         "LabelEncoder",
         name,
         domain=ML,
-        keys_strings=["", *known],
-        values_tensor=numpy_helper.from_array(np.arange(len(known) + 1.0)),
+        keys_strings=["", *known, *spoilt],
+        values_tensor=numpy_helper.from_array(
+            np.array([0.0, *codes.values(), *[-1.0] * len(spoilt)])
+        ),
         default_tensor=numpy_helper.from_array(np.zeros(1)),
     )
+    if spoilt:
+        message = f"{name!r} has None or NaN among its text; write a missing cell as empty text"
+        code = graph.unless(graph.op("Less", code, graph.constant(0.0)), code, np.float64, message)
     if known:
         cores = "|".join(_escaped(text.strip()) for text in known)
         alike = graph.op("RegexFullMatch", name, pattern=f"{_SPACE}(?:{cores}){_SPACE}")

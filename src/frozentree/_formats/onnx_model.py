@@ -100,6 +100,8 @@ def _inputs(graph: Graph, features: Sequence[Feature], steps: list[_Step]) -> di
     cuts, members = defaultdict[str, set[Cell]](set), defaultdict[str, set[Cell]](set)
     for test, _, _ in steps:
         (cuts if test.relation == "<=" else members)[test.feature].update(test.values)
+        if test.relation == "in" and test.missing:
+            members[test.feature].add(None)
     return {f.name: add_input(graph, f, cuts[f.name], members[f.name]) for f in features}
 
 

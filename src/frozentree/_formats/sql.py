@@ -81,17 +81,19 @@ def routing_sql(
     features = derived(tree, RowReader).cells
     _require_distinct_names(tree, writer)
     results = values(chains.answers)
-    names = {feature.name: writer.identifier(feature.name) for feature in features}
     if clean:
+        names = {feature.name: writer.identifier(feature.name) for feature in features}
         return _case(chains, results, _Tests(writer, names, {}))
-    row, cells, integers = free_name("_row", tree), {}, {}
+    row, cells, fields, integers = free_name("_row", tree), {}, {}, {}
     for feature in features:
         column = Column(feature, tree.features[feature.position].categories, writer)
-        cells[feature.name] = column.read()
+        field = feature.name
+        if field.lower() in ("true", "false"):  # SQLite renames such a column of a subquery.
+            field = free_name(field.lower(), tree)
+        cells[field], fields[feature.name] = column.read(), f"{row}.{writer.identifier(field)}"
         if dialect != "sqlite" and any(map(_is_wide, feature.tested)):  # SQLite is exact unaided.
             field = free_name(f"integer_{feature.position}", tree)
             cells[field], integers[feature.name] = column.integer(), f"{row}.{field}"
-    fields = {name: f"{row}.{quoted}" for name, quoted in names.items()}
     return writer.bound(row, cells, _case(chains, results, _Tests(writer, fields, integers)))
 
 

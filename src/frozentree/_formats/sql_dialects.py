@@ -60,6 +60,7 @@ ENGINES = {
         field="{value} AS {name}",
         fail="RAISE_ERROR({message})",
         text="CAST({x} AS STRING)",
+        collate=" COLLATE UTF8_BINARY",
         strip=f"REGEXP_REPLACE({{x}}, '^{_SPARK_SPACE}|{_SPARK_SPACE}$', '')",
         type_name="TYPEOF({x})",
         timestamp="TIMESTAMP_NTZ",
