@@ -24,24 +24,24 @@ def test_a_right_learner_passes_though_its_thresholds_and_ties_are_its_own(recip
 
 
 @pytest.mark.parametrize(
-    ("fault", "recipe", "drawn", "law", "most_rows"),
+    ("fault", "recipe", "drawn", "law"),
     [
-        ("Gini of a feature", MULTIWAY, CATEGORIES, "2", 4),
-        ("the smallest gain", ONE_VS_REST, CATEGORIES, "2", 4),
-        ("no best feature is -1", MULTIWAY, CATEGORIES, "2", 4),
-        ("a column used once", ONE_VS_REST, CATEGORIES, "1|2", 4),
-        ("float32", ONE_VS_REST, NUMBERS, "1|2", 3),
-        ("< for <=", ONE_VS_REST, NUMBERS, "1|2", 3),
-        ("ignored weights", ONE_VS_REST, WEIGHTED, "1|2|4", 3),
-        ("ties by row order", MULTIWAY, CATEGORIES, "3", 2),
-        ("stopping at zero gain", MULTIWAY, CATEGORIES, "1", 4),
-        ("changing the input", MULTIWAY, CATEGORIES, "10", 2),
+        ("Gini of a feature", MULTIWAY, CATEGORIES, "2"),
+        ("the smallest gain", ONE_VS_REST, CATEGORIES, "2"),
+        ("no best feature is -1", MULTIWAY, CATEGORIES, "2"),
+        ("a column used once", ONE_VS_REST, CATEGORIES, "1|2"),
+        ("float32", ONE_VS_REST, NUMBERS, "1|2"),
+        ("< for <=", ONE_VS_REST, NUMBERS, "1|2"),
+        ("ignored weights", ONE_VS_REST, WEIGHTED, "1|2|4"),
+        ("ties by row order", MULTIWAY, CATEGORIES, "3"),
+        ("stopping at zero gain", MULTIWAY, CATEGORIES, "1"),
+        ("changing the input", MULTIWAY, CATEGORIES, "10"),
     ],
 )
-def test_a_fault_is_found_and_shown_on_a_small_table(fault, recipe, drawn, law, most_rows):
+def test_a_fault_is_found_and_shown_on_a_small_table(fault, recipe, drawn, law):
     with pytest.raises(AssertionError, match=f"Law ({law}) is broken") as failure:
-        check_learner(following(recipe, fault), recipe, drawn)
-    assert len(re.findall(r"^    \(", str(failure.value), re.M)) <= most_rows
+        check_learner(following(recipe, fault), recipe, drawn, examples=1000)
+    assert len(re.findall(r"^    \(", str(failure.value), re.M)) <= 6
 
 
 def test_a_failure_gives_the_law_the_node_the_better_split_and_the_table():

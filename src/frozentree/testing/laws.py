@@ -72,16 +72,19 @@ def check_learner(
     learner: Learner,
     recipe: Recipe = _CART,
     tables: st.SearchStrategy[Table] | None = None,
+    *,
+    examples: int | None = None,
 ) -> None:
     """Run `check_table` on drawn tables, and report the smallest on which a law is broken.
 
     The learner is a function from rows, with the target last, to a `Tree`. It is given `weights=`
-    only if the tables have them. The current Hypothesis profile says how many tables are drawn.
+    only if the tables have them. `examples` tables are drawn, or what the Hypothesis profile says.
 
     >>> check_learner(reference.cart, tables=strategies.tables(max_rows=4))
     """
 
     @settings(
+        max_examples=examples or settings().max_examples,
         database=None,
         deadline=None,
         phases=[Phase.generate, Phase.shrink],
