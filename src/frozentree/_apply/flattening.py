@@ -27,8 +27,9 @@ class Scale:
 
     def __init__(self, reader: CellReader) -> None:
         self.reader = reader
-        self.tested: Any = in_order(reader.tested - {None})
-        self.direct = reader.holds == "number" and all(abs(v) < EXACT_INTEGERS for v in self.tested)
+        tested: list[Any] = in_order(reader.tested - {None})
+        self.tested = tested
+        self.direct = reader.holds == "number" and all(abs(v) < EXACT_INTEGERS for v in tested)
 
     def of(self, cell: Any) -> float:
         if cell is None:
@@ -94,17 +95,28 @@ class FlatTree:
             np.array(destinations, dtype=np.int32),
         )
 
-    def stops(self, columns: Mapping[str, Raw], size: int, threads: int | None = None) -> Ints:
-        """Where each row stops, given the columns that the tree tests."""
+    def stops(self, columns: Mapping[str, Raw], size: int, matrix: Array | None = None) -> Ints:
+        """Where each row stops, given the columns that the tree tests, and any array of them all."""
         floats = [scale.of_column(columns[name]) for name, scale in self.scales.items()]
         nodes = np.zeros(size, dtype=np.int32)
         step = max(_CHUNK_CELLS // max(len(floats), 1), 128)
+        if matrix is not None and not (
+            matrix.dtype == np.float64
+            and matrix.flags.c_contiguous
+            and all(scale.direct for scale in self.scales.values())
+        ):
+            matrix = None
+        positions = np.array([scale.reader.position for scale in self.scales.values()])
 
         def route_chunk(_: int, start: int) -> None:
-            cells = np.array([column[start : start + step] for column in floats], dtype=np.float64)
-            descend(self.routes, cells.T, nodes[start : start + step])
+            rows = slice(start, start + step)
+            if matrix is None:
+                cells = np.array([column[rows] for column in floats], dtype=np.float64)
+                descend(self.routes, cells.T, nodes[rows])
+            else:
+                descend(self.routes, matrix[rows], nodes[rows], columns=positions)
 
         if floats:
-            with Team(threads) as team:
+            with Team(None) as team:
                 team.map(route_chunk, range(0, size, step))
         return nodes

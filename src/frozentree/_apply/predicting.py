@@ -40,7 +40,7 @@ def predict_proba_many(tree: Tree, data: Data) -> Floats:
 
 def _stops(tree: Tree, data: Data) -> Ints:
     sheet = read_sheet(data)
-    return leaves_reached(tree, tested_columns(tree, sheet), sheet.height)
+    return leaves_reached(tree, tested_columns(tree, sheet), sheet.height, sheet.matrix)
 
 
 def tested_columns(tree: Tree, sheet: Sheet) -> dict[str, Raw]:
@@ -54,10 +54,12 @@ def tested_columns(tree: Tree, sheet: Sheet) -> dict[str, Raw]:
     return {cell.name: read_column(by_name[cell.name], cell.name) for cell in reader.cells}
 
 
-def leaves_reached(tree: Tree, columns: dict[str, Raw], size: int) -> Ints:
+def leaves_reached(
+    tree: Tree, columns: dict[str, Raw], size: int, matrix: Array | None = None
+) -> Ints:
     """For each row, a position in `answering(tree)`."""
     flat = derived(tree, FlatTree)
-    stops = flat.stops(columns, size)
+    stops = flat.stops(columns, size, matrix)
     if size and stops.max() >= len(flat.nodes):
         for stop in np.unique(stops[stops >= len(flat.nodes)]).tolist():
             split = flat.nodes[stop - len(flat.nodes)]

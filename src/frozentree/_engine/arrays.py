@@ -89,7 +89,9 @@ class Scratch(NamedTuple):
     """For each candidate split of a column."""
     spare: Ints
     tally: Floats
-    """For each label."""
+    """For each slot, as are the next two."""
+    passed: Ints
+    totals: Ints
     slot_of: Ints
     """Each label's place in a count table. The commonest has 0."""
     counts: Floats
@@ -158,6 +160,27 @@ def stake_of(rows: Rows, word: int) -> float:
 def offset_of(rows: Rows, node: Summary, word: int) -> float:
     offset: float = (rows.targets[row_of(rows, word)] - node.centre) * node.scale
     return offset
+
+
+def run_end(rows: Rows, words: Ints, start: int) -> int:
+    """Where the words that have the same rank and label as this one end."""
+    first, shift, end = words[start], rows.label_shift, start + 1
+    if end < len(words) and not (words[np.uint64(end)] ^ first) >> shift:
+        while end + 16 < len(words) and not (words[np.uint64(end + 16)] ^ first) >> shift:
+            end += 16
+        while end < len(words) and not (words[np.uint64(end)] ^ first) >> shift:
+            end += 1
+    return end
+
+
+def total_of(rows: Rows, amounts: Floats, words: Ints) -> float:
+    """The sum of the words' weights, or stakes."""
+    if not rows.weighted:
+        return float(len(words))
+    total = 0.0
+    for at in range(len(words)):
+        total += amounts[row_of(rows, words[at])]
+    return total
 
 
 def is_constant(rows: Rows, words: Ints) -> bool:

@@ -1,7 +1,7 @@
 """A grown forest's arrays to frozen nodes.
 
 Making a node through its class costs about as much as finding its split, so objects are made in
-bulk, one field at a time, from values that are right by construction.
+bulk, one field at a time, from values that are right by construction; and equal ones are shared.
 """
 
 from collections import deque
@@ -47,19 +47,49 @@ from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
 from frozentree._model.stats import Counts, Moments, heaviest
 from frozentree._table.raw import Array
 
+_WORTH_SHARING = 300
+
 
 def stats_of(measures: Measures, target: Target) -> Array:
     """`Counts` or `Moments` for each node."""
-    size = len(measures.weights)
+    distinct, which = _distinct_stats(measures, target)
+    return distinct[which]
+
+
+def _distinct_stats(measures: Measures, target: Target) -> tuple[Array, Ints]:
     if not target.classes:
-        weights, means, variances = measures.weights, measures.means + 0.0, measures.variances
+        fields = {
+            "weight": measures.weights,
+            "mean": measures.means + 0.0,
+            "variance": measures.variances,
+        }
+        firsts, which = _alike(*fields.values())
         return made(
-            Moments, size, weight=weights.tolist(), mean=means.tolist(), variance=variances.tolist()
-        )
-    used = slice(measures.edges[0], None)
-    labels = objects(target.classes)[measures.labels[used]]
-    pairs = zip(labels.tolist(), measures.counts[used].tolist(), strict=True)
-    return made(Counts, size, per_class=_maps(pairs, np.diff(measures.edges)))
+            Moments, len(firsts), **{n: f[firsts].tolist() for n, f in fields.items()}
+        ), which
+    starts, sizes = measures.edges[:-1], np.diff(measures.edges)
+    labels, counts = np.append(measures.labels, 0), np.append(measures.counts, 0)
+    ends = np.maximum(starts + sizes - 1, starts)
+    apart = np.where(sizes > 2, starts, -1 - sizes)  # Counts of more classes seldom repeat.
+    firsts, which = _alike(apart, labels[starts], counts[starts], labels[ends], counts[ends])
+    entries = spans(starts[firsts], sizes[firsts])
+    pairs = zip(objects(target.classes)[labels[entries]], counts[entries].tolist(), strict=True)
+    return made(Counts, len(firsts), per_class=_maps(pairs, sizes[firsts])), which
+
+
+def _alike(*fields: Array) -> tuple[Ints, Ints]:
+    """Some items that can stand for all, being equal in these fields; and which stands for each."""
+    size = len(fields[0])
+    if size < _WORTH_SHARING:
+        return np.arange(size), np.arange(size)
+    with np.errstate(all="ignore"):  # Any key will do that mostly sorts equal items together.
+        order = np.argsort(sum(field * 0.0123 ** (at / 2) for at, field in enumerate(fields)))
+    new, which = np.zeros(size, dtype=bool), np.empty(size, dtype=np.intp)
+    for field in fields:
+        ordered = field[order]
+        new[1:] |= ordered[1:] != ordered[:-1]
+    which[order], new[0] = np.cumsum(new), True
+    return order[new], which
 
 
 def answer_of(stats: Counts | Moments, target: Target) -> Cell:
@@ -101,7 +131,8 @@ class _Builder:
         self.packed, self.grown, self.answers, self.shares = packed, grown, answers, shares
         self.shape = shape_of(grown)
         self.measures = measured(packed, self.shape)
-        self.stats = stats_of(self.measures, packed.table.target)
+        distinct, self.stats_ids = _distinct_stats(self.measures, packed.table.target)
+        self.stats = distinct[self.stats_ids]
         self.columns = grown.records[:, COLUMN]
         self.names = objects(column.feature.name for column in packed.table.columns)
 
@@ -127,6 +158,12 @@ class _Builder:
         return list(nodes[: self.shape.first_children[0]])
 
     def leaves(self, which: Ints) -> Array:
+        if self.answers is not None:
+            return self.new_leaves(which)
+        firsts, same = _alike(self.stats_ids[which])
+        return self.new_leaves(which[firsts])[same]
+
+    def new_leaves(self, which: Ints) -> Array:
         target, measures, stats = self.packed.table.target, self.measures, self.stats[which]
         own: Iterable[Any] = repeat(None)
         if self.shares is not None:
@@ -169,16 +206,18 @@ class _Builder:
         heavier_first = outweighs(weights[first], weights[first + 1])
         missing_first = missing_goes_first(records, heavier_first)
         low, high = neighbours(self.packed, records[cuts])
-        thresholds = midpoints(low, high).astype(object)
+        middles, missing = midpoints(low, high), missing_first[cuts]
         alone = records[cuts, MISSING] == MISSING_ALONE
         columns = self.packed.table.columns
         by_level = np.array([bool(column.levels) for column in columns])[records[cuts, COLUMN]]
         ranked = np.array([column.ranked for column in columns])[records[cuts, COLUMN]]
+        firsts, same = _alike(middles, missing)
+        thresholds, sides = middles[firsts].tolist(), missing[firsts].tolist()
+        conditions[cuts] = made(AtMost, len(firsts), threshold=thresholds, missing=sides)[same]
         for at in np.flatnonzero(by_level & ~ranked & ~alone).tolist():
             levels = columns[records[cuts[at], COLUMN]].levels
-            thresholds[at] = midpoint(levels[int(low[at])], levels[int(high[at])])
-        missing = missing_first[cuts].tolist()
-        conditions[cuts] = made(AtMost, len(cuts), threshold=thresholds, missing=missing)
+            threshold = midpoint(levels[int(low[at])], levels[int(high[at])])
+            conditions[cuts[at]] = AtMost(threshold, bool(missing[at]))
         conditions[cuts[alone]] = _one_of([None])
         for at, last_low in zip(
             cuts[ranked].tolist(), (low[ranked] + high[ranked]) // 2, strict=True

@@ -19,8 +19,9 @@ from frozentree._engine.arrays import (
     label_of,
     offset_of,
     rank_of,
+    run_end,
     stake_of,
-    weight_of,
+    total_of,
 )
 from frozentree._engine.scoring import at_least, first_tied, greatest, loss_of_line
 
@@ -33,24 +34,21 @@ COMMON = 1 / 32
 def count_bins(rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary, words: Ints) -> int:
     """Fill the count table from a node's sorted words, and return the number of bins."""
     bins = at = 0
-    criterion = recipe.criterion
+    regression = recipe.criterion == SQUARED_ERROR
     while at < len(words):
         rank, weight = rank_of(rows, words[at]), 0.0
         line = scratch.counts[bins, : node.slots]
         line[:] = 0.0
         while at < len(words) and rank_of(rows, words[at]) == rank:
-            first, stake, moment = words[at], 0.0, 0.0
-            # A run of words with one rank and one label.
-            while at < len(words) and (words[at] ^ first) >> rows.label_shift == 0:
-                weight += weight_of(rows, words[at])
-                stake += stake_of(rows, words[at])
-                if criterion == SQUARED_ERROR:
-                    moment += stake_of(rows, words[at]) * offset_of(rows, node, words[at])
-                at += 1
-            if criterion == SQUARED_ERROR:
-                line[0], line[1] = stake, moment
-            else:
-                line[scratch.slot_of[label_of(rows, first)]] = stake
+            run = words[at : run_end(rows, words, at)]
+            at += len(run)
+            weight += total_of(rows, rows.weights, run)
+            slot = 0 if regression else scratch.slot_of[label_of(rows, run[0])]
+            line[slot], moment = total_of(rows, rows.stakes, run), 0.0
+            if regression:
+                for place in range(len(run)):
+                    moment += stake_of(rows, run[place]) * offset_of(rows, node, run[place])
+                line[1] = moment
         scratch.bin_codes[bins], scratch.bin_weights[bins] = rank, weight
         bins += 1
     return bins

@@ -24,7 +24,7 @@ from frozentree._engine.growing import Grown
 from frozentree._engine.measuring import Measures, Shape, measure, place_thresholds
 from frozentree._engine.packing import Packed, is_category
 from frozentree._engine.pricing import Bundles, price_splits
-from frozentree._engine.routing import Routes, route
+from frozentree._engine.routing import Cells, Routes, route
 from frozentree._model.stats import TOLERANCE
 from frozentree._table.raw import Array
 from frozentree._table.training import Table
@@ -145,7 +145,9 @@ def routes_of(packed: Packed, grown: Grown, weights: Floats) -> Routes:
     links[groups, routing.FIRST_KEY] = np.cumsum(sizes) - sizes
     steps = spans(np.zeros_like(sizes), sizes) * wide.repeat(sizes)
     destinations = (first[groups].repeat(sizes) + steps).astype(np.int32)
-    return Routes(links, thresholds, level_positions(packed, grown, groups) * 1.0, destinations)
+    return Routes(
+        links, thresholds, level_positions(packed, grown, groups).astype(float), destinations
+    )
 
 
 def level_positions(packed: Packed, grown: Grown, which: Ints) -> Ints:
@@ -157,10 +159,21 @@ def level_positions(packed: Packed, grown: Grown, which: Ints) -> Ints:
     return np.minimum(codes, missing[records[:, COLUMN]].repeat(sizes))
 
 
-def descend(routes: Routes, cells: Floats, nodes: Ints, levels: int = LARGEST_WORD) -> None:
-    """Move each row of a contiguous matrix from its node to the one where it stops."""
-    row_step, column_step = (step // cells.itemsize for step in cells.strides)
-    flat = cells.ravel(order="K").view()
-    flat.flags.writeable = False  # Or else Numba compiles a second kernel for arrays that are not.
+def descend(
+    routes: Routes,
+    matrix: Floats,
+    nodes: Ints,
+    levels: int = LARGEST_WORD,
+    columns: Ints | None = None,
+) -> None:
+    """Move each row of a matrix from its node to the one where it stops, or so many levels down.
+
+    `columns` says which of the matrix's columns the routes mean, if not each in turn.
+    """
+    matrix = matrix if matrix.flags.forc else np.ascontiguousarray(matrix)
+    row_step, column_step = (step // matrix.itemsize for step in matrix.strides)
+    values = matrix.ravel(order="K").view()
+    values.flags.writeable = False  # Or else Numba compiles a second kernel for those that are not.
+    offsets = (np.arange(matrix.shape[1]) if columns is None else columns) * column_step
     kernel = jit.kernel(route, len(nodes) * len(routes.thresholds).bit_length())
-    kernel(routes, flat, row_step, column_step, levels, np.empty(_BATCH, dtype=np.int64), nodes)
+    kernel(routes, Cells(values, row_step, offsets), levels, np.empty(_BATCH, np.int64), nodes)

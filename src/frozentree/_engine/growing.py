@@ -88,6 +88,8 @@ def new_scratch(size: int, columns: int, classes: int, bins: int) -> Scratch:
         gains=np.empty(2 * max(size, subsets)),
         spare=np.empty(size, dtype=np.int64),
         tally=np.empty(slots),
+        passed=np.empty(slots, dtype=np.int64),
+        totals=np.empty(slots, dtype=np.int64),
         slot_of=np.empty(slots, dtype=np.int64),
         counts=np.empty((bins, slots)),
         sums=np.empty((max(bins, 1 << min(bins, EXHAUSTIVE)), slots)),

@@ -19,7 +19,7 @@ from frozentree._model.stats import TOLERANCE
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-PLAIN_STEPS = 60_000
+PLAIN_STEPS = 150_000
 """The work, in visits to a cell, that a process does before it turns to compiled kernels."""
 
 _KERNEL_MODULES = (

@@ -11,7 +11,7 @@ TESTED, FIRST, IF_MISSING, OTHERWISE, FIRST_KEY, LAST_KEY = range(6)
 
 
 class Routes(NamedTuple):
-    """A node with no keys sends a cell to `FIRST`, if at most its threshold, or else to the next."""
+    """A node with no keys sends a cell up to its threshold to `FIRST`, and others to the next."""
 
     links: Ints
     thresholds: Floats
@@ -21,43 +21,42 @@ class Routes(NamedTuple):
     """For each key."""
 
 
-def route(
-    routes: Routes,
-    cells: Floats,
-    row_step: int,
-    column_step: int,
-    levels: int,
-    active: Ints,
-    nodes: Ints,
-) -> None:
+class Cells(NamedTuple):
+    """A cell is at `row * row_step + offsets[column]`."""
+
+    values: Floats
+    row_step: int
+    offsets: Ints
+
+
+def route(routes: Routes, cells: Cells, levels: int, active: Ints, nodes: Ints) -> None:
     """Move each row from its node in `nodes` to the one where it stops, or `levels` down.
 
     A batch of rows descends together, so that the processor overlaps their chains of loads.
+    Indices are unsigned, which spares Numba a test for counting from the end.
     """
     links = routes.links
     for batch in range(0, len(nodes), len(active)):
-        moving = 0
+        moving = np.uint64(0)
         for row in range(batch, min(batch + len(active), len(nodes))):
             active[moving] = row
-            moving += int(links[nodes[row], TESTED] >= 0)
+            moving += np.uint64(links[nodes[row], TESTED] >= 0)
         for _ in range(levels):
             if not moving:
                 break
-            kept = 0
-            for at in range(moving):
+            batch_size, moving = moving, np.uint64(0)
+            for at in range(batch_size):
                 row = active[at]
                 node = np.uint32(nodes[np.uint64(row)])
-                cell = cells[
-                    np.uint64(row * row_step + np.int64(links[node, TESTED]) * column_step)
-                ]
-                reached = links[node, FIRST] + (not cell <= routes.thresholds[node])
+                offset = cells.offsets[np.uint32(links[node, TESTED])]
+                cell = cells.values[np.uint64(row * cells.row_step + offset)]
+                reached = links[node, FIRST] + 1 - (cell <= routes.thresholds[node])
                 if cell != cell:
                     reached = links[node, IF_MISSING]
                 elif links[node, LAST_KEY]:
                     reached = _look_up(routes, links[node], cell)
-                nodes[np.uint64(row)], active[np.uint64(kept)] = reached, row
-                kept += int(links[np.uint32(reached), TESTED] >= 0)
-            moving = kept
+                nodes[np.uint64(row)], active[moving] = reached, row
+                moving += np.uint64(links[np.uint32(reached), TESTED] >= 0)
 
 
 def _look_up(routes: Routes, link: Ints, cell: float) -> int:

@@ -26,8 +26,9 @@ from frozentree._engine.arrays import (
     Summary,
     label_of,
     row_of,
+    run_end,
     stake_of,
-    weight_of,
+    total_of,
 )
 from frozentree._model.stats import TOLERANCE
 
@@ -44,11 +45,11 @@ def n_log_n(table: Floats, n: float) -> float:
 
 
 def joined(
-    criterion: int, table: Floats, group: Group, is_major: bool, had: float, stake: float
+    criterion: int, table: Floats, group: Group, lesser: int, had: float, stake: float
 ) -> Group:
-    """The group with more of one class, of which it `had` some already."""
+    """The group with more of one class, of which it `had` some. `lesser` is 0 or 1."""
     major, rest, mix = group
-    minor = stake * (not is_major)  # Arithmetic, since a branch here could not be predicted.
+    minor = stake * lesser  # Arithmetic, since a branch here could not be predicted.
     if criterion == GINI:
         mix += minor * (rest - had)  # The pairs of rows from two different lesser classes.
     else:
@@ -74,7 +75,7 @@ def loss_of_line(criterion: int, table: Floats, line: Floats) -> float:
     if criterion != SQUARED_ERROR:
         group = line[0], 0.0, 0.0
         for slot in range(1, len(line)):
-            group = joined(criterion, table, group, False, 0.0, line[slot])
+            group = joined(criterion, table, group, 1, 0.0, line[slot])
     return loss(criterion, table, group)
 
 
@@ -120,11 +121,7 @@ def summarise(rows: Rows, recipe: Recipe, scratch: Scratch, place: Ints) -> Summ
     """Sum up the node at (start, end, depth)."""
     start, end, depth = place[0], place[1], place[2]
     words = rows.words[-1, start:end]
-    weight = float(end - start)
-    if rows.weighted:
-        weight = 0.0
-        for at in range(len(words)):
-            weight += weight_of(rows, words[at])
+    weight = total_of(rows, rows.weights, words)
     slots, major, centre, scale = 2, 0, 0.0, 1.0
     if recipe.criterion == SQUARED_ERROR:
         impure, stake, centre, scale, own, impurity = _sum_targets(rows, words)
@@ -167,10 +164,9 @@ def _count_classes(rows: Rows, scratch: Scratch, words: Ints) -> tuple[int, int,
     slots = at = 0
     total = 0.0
     while at < len(words):  # Rows are listed in order of label.
-        label, stake = label_of(rows, words[at]), 0.0
-        while at < len(words) and label_of(rows, words[at]) == label:
-            stake += stake_of(rows, words[at])
-            at += 1
+        end = run_end(rows, words, at)
+        label, stake = label_of(rows, words[at]), total_of(rows, rows.stakes, words[at:end])
+        at = end
         line[slots], slot_of[label] = stake, slots
         if not at_least(line[slot_of[major]], stake):
             major = label
@@ -179,4 +175,6 @@ def _count_classes(rows: Rows, scratch: Scratch, words: Ints) -> tuple[int, int,
     slot = slot_of[major]
     line[0], line[slot] = line[slot], line[0]
     slot_of[first], slot_of[major] = slot, 0
+    for slot in range(slots):
+        scratch.totals[slot] = 0 if rows.weighted else line[slot]
     return slots, major, total

@@ -15,11 +15,16 @@ from frozentree._engine.arrays import (
     Rows,
     Scratch,
     Summary,
-    weight_of,
+    total_of,
 )
 from frozentree._engine.scoring import LN_2, first_tied, greatest, split_information
 from frozentree._engine.thresholds import Cut
 from frozentree._model.stats import TOLERANCE
+
+
+def is_perfect(node: Summary, gain: float) -> bool:
+    """Whether a split leaves no impurity at all."""
+    return gain >= node.slack / TOLERANCE - node.slack / 1024 > 0
 
 
 def is_adjusted(recipe: Recipe) -> bool:
@@ -80,11 +85,9 @@ def _weigh_branches(rows: Rows, scratch: Scratch, words: Ints, style: int, cut: 
         for at in range(cut.present):
             weights[scratch.bin_branches[at]] += scratch.bin_weights[at]
         return branches
-    left = right = 0.0
-    for at in range(len(words)):
-        right += weight_of(rows, words[at]) * goes_right(cut, at)
-        left += weight_of(rows, words[at]) * (not goes_right(cut, at))
-    weights[0], weights[1] = left, right
+    weights[0] = total_of(rows, rows.weights, words[: cut.below])
+    weights[1] = total_of(rows, rows.weights, words[cut.below : cut.present])
+    weights[int(goes_right(cut, cut.present))] += total_of(rows, rows.weights, words[cut.present :])
     return branches
 
 

@@ -32,6 +32,7 @@ from frozentree._engine.scoring import summarise
 from frozentree._engine.search import (
     goes_right,
     is_adjusted,
+    is_perfect,
     note_score,
     pick_column,
 )
@@ -62,10 +63,11 @@ def advance(
             stop = min(last, columns) if steps & SCORE and node.open else first
             # The winning column is searched again, to locate its split. That is one more turn of
             # the loop, because a second call would double the time that it takes to compile.
+            unbeatable = False
             for turn in range(first, stop + 1 if steps & DECIDE else stop):
                 column = turn if turn < stop else pick_column(rows, recipe, scratch, node)
                 words = rows.words[column, node.start : node.end]
-                if column < 0 or is_constant(rows, words):
+                if column < 0 or (unbeatable and turn < stop) or is_constant(rows, words):
                     cut = Cut(NO_GAIN, 0, 0, 0, 0)
                 elif rows.styles[column] == THRESHOLD:
                     locate = turn == stop or is_adjusted(recipe)
@@ -79,6 +81,7 @@ def advance(
                     cut = Cut(gain, 0, bins, 0, 0)
                 if turn < stop:
                     note_score(rows, recipe, scratch, node, column, cut)
+                    unbeatable |= is_perfect(node, cut.gain) and not is_adjusted(recipe)
                 else:
                     _decide(rows, scratch, log, node, column, cut)
             budget -= (node.end - node.start) * (columns if node.open else 1)
@@ -163,7 +166,7 @@ def _move(
     listing = len(rows.styles)
     if record[COLUMN] < 0:
         return
-    if record[DEPTH] + 1 >= recipe.max_depth:
+    if record[DEPTH] + 1 >= recipe.max_depth or record[END] - record[START] == record[BRANCHES]:
         first = max(first, listing)
     for column in range(first, last):
         words = rows.words[column, record[START] : record[END]]

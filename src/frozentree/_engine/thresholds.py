@@ -5,8 +5,10 @@ Cut `i` puts the first `i + 1` words on the left.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from frozentree._engine.arrays import (
-    ENTROPY,
+    GINI,
     LARGEST_WORD,
     MISSING_ALONE,
     MISSING_LEFT,
@@ -23,7 +25,8 @@ from frozentree._engine.arrays import (
     label_of,
     offset_of,
     rank_of,
-    stake_of,
+    row_of,
+    run_end,
     weight_of,
 )
 from frozentree._engine.scoring import EMPTY, at_least, first_tied, greatest, joined, loss
@@ -58,14 +61,14 @@ def best_threshold(
             for at in range(size):
                 line[at] = words[at - absent]
         gains = scratch.gains[turn * size : (turn + 1) * size]
-        _score_cuts(rows, recipe, scratch.tally, scratch.slot_of, node, line, gains)
+        _score_cuts(rows, recipe, scratch, node, line, gains)
         best = max(best, greatest(gains))
     if best < 0 or not locate:
         return Cut(best, 0, present, MISSING_UNSEEN, 0)
     right, left = scratch.gains[:size], scratch.gains[size + absent : 2 * size]
     choices = 0
     for at in range(present):
-        choices += right[at] >= 0 or (absent > 0 and left[at] >= 0)
+        choices += max(right[at], left[at] if absent else NO_GAIN) >= 0
     if not absent:
         return Cut(best, first_tied(right, best, node.slack) + 1, size, MISSING_UNSEEN, choices)
     enough = max(best - node.slack, 0.0)
@@ -77,21 +80,20 @@ def best_threshold(
 
 
 def _score_cuts(
-    rows: Rows,
-    recipe: Recipe,
-    tally: Floats,
-    slot_of: Ints,
-    node: Summary,
-    words: Ints,
-    gains: Floats,
+    rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary, words: Ints, gains: Floats
 ) -> None:
-    if rows.weighted or node.slots > 2 or recipe.criterion == ENTROPY:
-        _sweep_both_ways(rows, recipe.criterion, tally, slot_of, node, words, gains)
+    """Three sweeps give the same gains. Each is the fastest for some kind of node."""
+    criterion, middle = recipe.criterion, len(words) // 2
+    long_runs = len(words) > 64 and not rank_of(rows, words[middle] ^ words[middle + 16])
+    if rows.weighted:
+        _sweep_both_ways(rows, criterion, scratch, node, words, gains)
+    elif criterion == SQUARED_ERROR or (criterion == GINI and node.slots == 2 and not long_runs):
+        _sweep_means(rows, criterion, node, words, gains)
     else:
-        _compare_means(rows, recipe.criterion, node, words, gains)
+        _sweep_counts(rows, criterion, scratch, node, words, gains)
     least = recipe.min_leaf
     if recipe.quinlan:
-        least = max(least, min(0.1 * node.weight / len(tally), 25.0))
+        least = max(least, min(0.1 * node.weight / len(scratch.tally), 25.0))
     last = len(words) - 1
     gains[last] = NO_GAIN
     for side in range(2 if least > 0 else 0):
@@ -103,7 +105,7 @@ def _score_cuts(
             gains[last - 1 - step if side else step] = NO_GAIN
 
 
-def _compare_means(rows: Rows, criterion: int, node: Summary, words: Ints, gains: Floats) -> None:
+def _sweep_means(rows: Rows, criterion: int, node: Summary, words: Ints, gains: Floats) -> None:
     """The common case, in a form that vectorises: no weights, and one number to a row.
 
     Gini on two classes is twice the squared error of a target that is 0 or 1.
@@ -127,33 +129,70 @@ def _compare_means(rows: Rows, criterion: int, node: Summary, words: Ints, gains
         gains[at] = gain if rank_of(rows, words[at] ^ words[at + 1]) else NO_GAIN
 
 
-def _sweep_both_ways(
-    rows: Rows,
-    criterion: int,
-    tally: Floats,
-    slot_of: Ints,
-    node: Summary,
-    words: Ints,
-    gains: Floats,
+def _sweep_counts(
+    rows: Rows, criterion: int, scratch: Scratch, node: Summary, words: Ints, gains: Floats
 ) -> None:
-    """Any criterion and weights. Each side is summed from its own end, so nothing cancels."""
-    last, table = len(words) - 1, rows.n_log_n
+    """No weights, so counts are exact: move each run of rows from the right side to the left."""
+    size, table = len(words), rows.n_log_n
+    whole = left = at = 0  # For Gini, sums of squared counts.
+    for slot in range(node.slots):
+        scratch.passed[slot] = 0
+        whole += scratch.totals[slot] ** 2
+    right, gain = whole, 0.0
+    gains[:] = NO_GAIN
+    while True:
+        end = run_end(rows, words, at)
+        if end == size:
+            return
+        slot, run = np.uint64(scratch.slot_of[label_of(rows, words[at])]), end - at
+        had = scratch.passed[slot]
+        remains, scratch.passed[slot] = scratch.totals[slot] - had - run, had + run
+        if criterion == GINI:
+            left += run * (2 * had + run)
+            right -= run * (2 * remains + run)
+        else:
+            in_class = _rise(table, had, run) - _rise(table, remains, run)
+            gain += in_class - (_rise(table, at, run) - _rise(table, size - end, run))
+        if rank_of(rows, words[at] ^ words[end]):
+            if criterion == GINI:
+                before, after = float(end), float(size - end)
+                gain = (left * after + right * before) / (before * after) - whole / size
+            gains[end - 1] = abs(gain)  # Only rounding can make it negative.
+        at = end
+
+
+def _rise(table: Floats, start: int, run: int) -> float:
+    rise: float = table[np.uint64(start + run)] - table[np.uint64(start)]
+    return rise
+
+
+def _sweep_both_ways(
+    rows: Rows, criterion: int, scratch: Scratch, node: Summary, words: Ints, gains: Floats
+) -> None:
+    """Any weights. Each side is summed from its own end, so that nothing cancels."""
+    last, table, tally = len(words) - 1, rows.n_log_n, scratch.tally
     for backwards in range(2):
         tally[: node.slots] = 0.0
         group = EMPTY
         at, step = (last, -1) if backwards else (0, 1)
         for _ in range(last):
-            word, stake = words[at], stake_of(rows, words[at])
+            word = words[np.uint64(at)]
+            stake = rows.stakes[row_of(rows, word)]
             if criterion == SQUARED_ERROR:
                 group = group[0] + stake, group[1] + stake * offset_of(rows, node, word), 0.0
             else:
-                slot = slot_of[label_of(rows, word)]
-                group = joined(criterion, table, group, slot == 0, tally[slot], stake)
-                tally[slot] += stake
+                slot, had = scratch.slot_of[label_of(rows, word)], group[1]
+                if node.slots > 2:
+                    had = tally[np.uint64(slot)]
+                    tally[np.uint64(slot)] = had + stake
+                group = joined(
+                    criterion, table, group, min(slot, 1) if node.slots > 2 else slot, had, stake
+                )
             at += step
-            if rank_of(rows, word ^ words[at]) == 0:
-                gains[at + backwards - 1] = NO_GAIN
+            cut = np.uint64(at + backwards - 1)
+            if rank_of(rows, word ^ words[np.uint64(at)]) == 0:
+                gains[cut] = NO_GAIN
             elif backwards:
-                gains[at] = max(node.loss - gains[at] - loss(criterion, table, group), 0.0)
+                gains[cut] = abs(node.loss - gains[cut] - loss(criterion, table, group))
             else:
-                gains[at - 1] = loss(criterion, table, group)
+                gains[cut] = loss(criterion, table, group)

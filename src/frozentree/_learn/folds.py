@@ -20,7 +20,7 @@ def rows_of(table: Table, rows: Ints) -> Table:
 
 def canonical(table: Table) -> Table:
     """The rows in an order that their cells fix, with heavy ones cut up to be dealt like copies."""
-    keys = np.zeros(len(table.y), dtype=np.uint64)
+    keys: Ints = np.zeros(len(table.y), dtype=np.uint64)
     for column in table.columns:
         values = column.values.astype(np.float64) + 0.0
         values[np.isnan(values)] = np.nan  # There is more than one NaN.

@@ -222,7 +222,7 @@ class _Pruner:
     def _risks(self, criterion: int | None) -> Floats:
         if not self.target.classes:
             risks = [s.weight * s.variance for s in self.stats if isinstance(s, Moments)]
-            return np.array(risks) / self.stats[0].weight
+            return np.array([risk / self.stats[0].weight for risk in risks])
         whole = sum(self.stakes(self.stats[0]))
         shares = ([stake / whole for stake in self.stakes(stats)] for stats in self.stats)
         if criterion is None:

@@ -131,7 +131,8 @@ class Trial:
     def answers(self, estimates: Floats) -> Ints:
         """The class that it would cost most to miss: the first, of those that tie."""
         stakes = estimates * self.ground.costs
-        return (stakes >= stakes.max(axis=1, keepdims=True) * (1 - TOLERANCE)).argmax(axis=1)
+        first: Ints = (stakes >= stakes.max(axis=1, keepdims=True) * (1 - TOLERANCE)).argmax(axis=1)
+        return first
 
     def prices(self) -> Floats:
         """The price per leaf from which each node is a leaf, by its training loss."""

@@ -46,6 +46,8 @@ def from_array(values: Array) -> Raw:
 
 def from_sequence(values: Sequence[Any]) -> Raw:
     types = set(map(type, values))
+    if types <= _FLOATS:
+        return np.fromiter(values, np.float64, len(values))
     if types <= _FLOATS | {_NONE}:
         return np.array(values, dtype=np.float64)
     if types <= _INTEGERS | _FLOATS | {_NONE}:

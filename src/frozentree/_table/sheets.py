@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -96,8 +97,13 @@ def _from_rows(rows: list[Any]) -> Sheet:
     if 0 in widths and len(widths) > 1:  # What the csv module makes of a blank line.
         rows = [row for row in rows if len(row)]
     names = names_in(rows[0])
-    columns = list(zip(*rows, strict=True))
+    columns = _transposed(rows)
     return Sheet(names, columns, len(rows), () if names else tuple(cells_in(rows[0])))
+
+
+def _transposed(rows: list[Any]) -> list[list[Any]]:
+    cells, width = list(chain.from_iterable(rows)), len(rows[0])
+    return [cells[at::width] for at in range(width)]
 
 
 def _refuse_ragged(rows: list[Any]) -> None:

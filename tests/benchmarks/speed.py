@@ -1,0 +1,215 @@
+"""Times every way of growing and predicting beside scikit-learn, from input to finished nodes.
+
+    python -m tests.benchmarks.speed [FOLDER] [--only PART ...] [--chart FILE.svg]
+
+Each time is the best of at least two runs (one, for scikit-learn at a million rows). With a folder
+of tables, those are timed too. YDF, XGBoost and LightGBM take part if they are installed.
+"""
+
+import argparse
+import importlib.util
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from functools import partial
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification, make_regression
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+import frozentree as ft
+from tests.benchmarks.common import best_time, geometric_mean, tables
+
+ROWS = 100_000
+
+
+def generated(rows=ROWS, columns=20, **options):
+    return make_classification(rows, columns, n_informative=10, random_state=1, **options)
+
+
+def race(name, ours, theirs, least=2):
+    return name, best_time(ours, 0.5), best_time(theirs, 0.3, least)
+
+
+def growing(name, x, y, ours=None, theirs=None, weights=None, least=2):
+    return race(
+        name,
+        lambda: ft.cart(x, y, weights=weights, **ours or {}),
+        lambda: DecisionTreeClassifier(**theirs or ours or {}).fit(x, y, sample_weight=weights),
+        least,
+    )
+
+
+def headline():
+    yield growing("cart, 100,000 x 20", *generated())
+
+
+def peers():
+    """One tree each, as deep and with as many leaves as ours, at each library's default binning."""
+    x, y = generated()
+    tree = ft.cart(x, y)
+    depth, leaves, ours = ft.depth(tree), len(ft.leaves(tree)), partial(ft.cart, x, y)
+    if importlib.util.find_spec("ydf"):
+        import ydf
+
+        learner = ydf.CartLearner("y", max_depth=depth + 1, min_examples=1, validation_ratio=0.0)
+        columns = {f"x{at}": column for at, column in enumerate(x.T)} | {"y": y}
+        yield race("  against YDF", ours, lambda: learner.train(columns, verbose=0))
+    if importlib.util.find_spec("xgboost"):
+        import xgboost
+
+        model = xgboost.XGBRegressor(
+            n_estimators=1, max_depth=depth, min_child_weight=0, reg_lambda=0
+        )
+        yield race("  against XGBoost", ours, lambda: model.fit(x, y))
+    if importlib.util.find_spec("lightgbm"):
+        import lightgbm
+
+        booster = lightgbm.LGBMRegressor(
+            n_estimators=1, max_depth=depth, num_leaves=leaves, min_child_samples=1, verbose=-1
+        )
+        yield race("  against LightGBM", ours, lambda: booster.fit(x, y))
+
+
+def million():
+    x, y = generated(1_000_000)
+    ft.cart(x[:ROWS], y[:ROWS])
+    tracemalloc.start()
+    ft.cart(x, y)
+    print(f"(allocated at most {tracemalloc.get_traced_memory()[1] / x.nbytes:.2f} x the input)")
+    tracemalloc.stop()
+    yield growing("cart, 1,000,000 x 20", x, y, least=1)
+
+
+def options():
+    x, y = generated()
+    yield growing("entropy", x, y, {"criterion": "entropy"})
+    yield growing("fractional weights", x, y, weights=np.random.default_rng(0).random(ROWS) + 0.1)
+    yield growing("7 classes", *generated(n_classes=7))
+    yield growing("depth 6", x, y, {"max_depth": 6})
+    x, y = make_regression(ROWS, 20, noise=10, random_state=1)
+    yield race(
+        "regression, min_leaf=5",
+        lambda: ft.regression_tree(x, y, min_leaf=5),
+        lambda: DecisionTreeRegressor(min_samples_leaf=5).fit(x, y),
+    )
+
+
+def shapes():
+    yield growing("wide, 2,000 x 1,000", *generated(2000, 1000))
+    yield growing("100 classes", *generated(n_classes=100), least=1)
+    x, y = generated()
+    yield growing("columns of 9 values", np.floor(x).clip(-4, 4), y)
+    rows = [(*row, label) for row, label in zip(x.tolist(), y.tolist(), strict=True)]
+    yield race(
+        "100,000 tuples",
+        lambda: ft.cart(rows),
+        lambda: DecisionTreeClassifier().fit([row[:-1] for row in rows], [row[-1] for row in rows]),
+    )
+
+
+def predicting():
+    x, y = generated(2 * ROWS)
+    frame = pd.DataFrame(x).add_prefix("c")
+    for name, data in ("dataframe", frame), ("array", x):
+        ours, theirs = ft.cart(data[:ROWS], y[:ROWS]), DecisionTreeClassifier()
+        theirs.fit(data[:ROWS], y[:ROWS])
+        new = data[ROWS:]
+        yield race(
+            f"predict_many, {name}",
+            partial(ft.predict_many, ours, new),
+            partial(theirs.predict, new),
+        )
+    rows = x[-1000:].tolist()
+    name, *times = race(
+        "predict, one row",
+        lambda: [ft.predict(ours, row) for row in rows],
+        lambda: [theirs.predict([row]) for row in rows],
+    )
+    yield name, *(seconds / len(rows) for seconds in times)
+
+
+def processes():
+    """A new interpreter that imports, grows and exits, once the compiled kernels are cached."""
+
+    def run(code):
+        return partial(subprocess.run, [sys.executable, "-c", code], check=True)
+
+    ours = "import frozentree; frozentree.cart(x, y)"
+    theirs = "from sklearn.tree import DecisionTreeClassifier as Tree; Tree().fit(x, y)"
+    fish = "x, y = [(1, 1), (1, 1), (1, 0), (0, 1), (0, 1)], 'yes yes no no no'.split(); "
+    yield race("process, the fish table", run(fish + ours), run(fish + theirs))
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "table.npz")
+        load = f"import numpy; x, y = numpy.load({path!r}).values(); "
+        for rows in 100, 300, 1000, 10_000, ROWS:
+            np.savez(path, *generated(rows))
+            yield race(f"process, {rows:,} x 20", run(load + ours), run(load + theirs))
+
+
+def real(folder):
+    """Both sides start from one dataframe, so scikit-learn's time includes its one-hot coding."""
+    races = []
+    for name, task, frame in tables(folder):
+        regression = task == "regression"
+        learner = ft.regression_tree if regression else ft.cart
+        model = DecisionTreeRegressor if regression else DecisionTreeClassifier
+
+        def theirs(frame=frame, model=model):
+            return model().fit(pd.get_dummies(frame.iloc[:, :-1]), frame.iloc[:, -1])
+
+        races.append((name, best_time(partial(learner, frame), 0.3), best_time(theirs, 0.3)))
+        report(*races[-1])
+    yield "real tables, geometric mean", *map(geometric_mean, list(zip(*races, strict=True))[1:])
+
+
+def report(name, ours, theirs):
+    print(f"| {name} | {ours * 1e3:,.4g} | {theirs * 1e3:,.5g} | {theirs / ours:.1f} |", flush=True)
+
+
+def chart(results):
+    """Bars of how many times faster, on a logarithmic scale."""
+    parts = []
+    for at, (name, ours, theirs) in enumerate(results):
+        top, length = 30 + 20 * at, max(200 * math.log10(theirs / ours), 1)
+        parts += [
+            f'<text x="200" y="{top + 11}" text-anchor="end">{escape(name.strip())}</text>',
+            f'<rect x="208" y="{top}" width="{length:.0f}" height="14" fill="#0072b2"/>',
+            f'<text x="{214 + length:.0f}" y="{top + 11}">{theirs / ours:.1f}</text>',
+        ]
+    title = "Times faster than scikit-learn, or than the library named (logarithmic)"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="680" height="{40 + 20 * len(results)}" '
+        'font-family="sans-serif" font-size="12">\n<rect width="100%" height="100%" fill="white"/>\n'
+        f'<text x="208" y="18" font-weight="bold">{title}</text>\n'
+        + "\n".join(parts)
+        + "\n</svg>\n"
+    )
+
+
+def main():
+    parts = [headline, peers, million, options, shapes, predicting, processes, real]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?")
+    parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in parts])
+    parser.add_argument("--chart", type=Path)
+    arguments, results = parser.parse_args(), []
+    ft.cart(*generated(10_000))  # Loads the compiled kernels.
+    print("| work | frozentree, ms | other, ms | times faster |\n|---|--:|--:|--:|")
+    for part in parts if arguments.folder else parts[:-1]:
+        if not arguments.only or part.__name__ in arguments.only:
+            for result in real(arguments.folder) if part is real else part():
+                report(*result)
+                results.append(result)
+    if arguments.chart:
+        arguments.chart.write_text(chart(results))
+
+
+if __name__ == "__main__":
+    main()
