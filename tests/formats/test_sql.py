@@ -1,3 +1,4 @@
+import decimal
 import sqlite3
 from datetime import date
 
@@ -44,7 +45,8 @@ def test_any_value_can_be_routed_to_with_null_for_none():
 @settings(max_examples=500)
 @given(st.floats(allow_nan=False) | st.decimals(0, 1000, places=7).map(float))
 def test_sqlite_reads_back_every_double_to_the_last_bit(number):
-    query = f"SELECT {Dialect('sqlite').literal(number)}"
+    with decimal.localcontext(prec=3):  # The caller's precision must not matter.
+        query = f"SELECT {Dialect('sqlite').literal(number)}"
     assert sqlite3.connect(":memory:").execute(query).fetchone() == (number,)
 
 

@@ -186,7 +186,7 @@ def _sqlite_double(number: float) -> str:
         return "9e999" if number > 0 else "-9e999"
     decimal = Decimal(repr(number))
     places = -int(decimal.as_tuple().exponent)
-    digits = int(decimal.scaleb(places))
+    digits = int(repr(number).partition("e")[0].replace(".", ""))  # Decimal arithmetic may round.
     if abs(digits) < EXACT_INTEGERS and 0 <= places <= 22:
         return repr(number) if decimal == number else f"{digits} / 1e{places}"
     fraction, exponent = math.frexp(number)
