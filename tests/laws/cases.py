@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import frozentree as ft
 from frozentree import reference
-from frozentree._engine import growing, jit
+from frozentree._engine import building, growing, jit, packing
 from frozentree.testing.laws import Recipe
 from frozentree.testing.strategies import Table, hidden_tree_tables, separable_tables, tables
 
@@ -85,21 +85,25 @@ def cases(draw, *, names=("cart", "id3", "regression_tree"), limits=LIMITS, **sh
 
 
 def run(learner, compiled, *, crowded=False):
-    """The learner on chosen kernels. If crowded, even a tiny table is shared between threads."""
+    """The learner on chosen kernels. If crowded, a tiny table takes the paths of a large one."""
 
     def learn(*data, **options):
         with jit.compiled(compiled):
             if not crowded:
                 return learner(*data, threads=1, **options)
             shared, call = crowded
-            with patch.multiple(growing, SHARED_CELLS=shared, CALL_CELLS=call):
+            with (
+                patch.multiple(growing, SHARED_CELLS=shared, CALL_CELLS=call, _CALL_RECORDS=3),
+                patch.multiple(building, _WORTH_SHARING=1),
+                patch.multiple(packing, _BLOCK_CELLS=1),
+            ):
                 return learner(*data, threads=3, **options)
 
     return learn
 
 
 CROWDS = st.sampled_from([(4, 8), (4, 10_000), (16, 16), (16, 100), (64, 64), (64, 10_000)])
-"""Values for `SHARED_CELLS` and `CALL_CELLS`, which is never the smaller."""
+"""Values for `SHARED_CELLS` and `CALL_CELLS`."""
 
 
 def share(part):

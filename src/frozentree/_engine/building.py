@@ -6,7 +6,7 @@ bulk, one field at a time, from values that are right by construction; and equal
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, repeat
+from itertools import islice, repeat, starmap
 from typing import Any, cast
 
 import numpy as np
@@ -109,7 +109,7 @@ def objects(items: Iterable[Any], count: int = -1) -> Array:
 
 
 def made(kind: type, count: int, **fields: Iterable[Any]) -> Array:
-    new = objects(map(object.__new__, repeat(kind, count)), count)
+    new = objects(starmap(object.__new__, repeat((kind,), count)), count)
     _fill(kind, new, **fields)
     return new
 
@@ -117,7 +117,7 @@ def made(kind: type, count: int, **fields: Iterable[Any]) -> Array:
 def _fill(kind: type, new: Array, **fields: Iterable[Any]) -> None:
     each = new.tolist()
     for name, values in fields.items():
-        deque(map(getattr(kind, name).__set__, each, values), maxlen=0)
+        deque(starmap(getattr(kind, name).__set__, zip(each, values, strict=False)), maxlen=0)
 
 
 def _maps(pairs: Iterator[tuple[Cell, Any]], sizes: Ints) -> Array:

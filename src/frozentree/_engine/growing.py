@@ -33,7 +33,7 @@ from frozentree._engine.packing import Packed, with_log_table
 from frozentree._engine.splitting import DECIDE, MOVE, SCORE, advance
 from frozentree._engine.threads import Team
 
-SHARED_CELLS = 60_000
+SHARED_CELLS = 150_000
 """Less work than this is not worth sharing between threads."""
 CALL_CELLS = 4_000_000
 """The work in one call of a kernel. Ctrl-C waits for the call to end."""
@@ -126,10 +126,11 @@ class Grower:
         self, packed: Packed, recipe: Recipe, team: Team, report: Callable[[int], object] | None
     ) -> None:
         self.rows = with_log_table(packed.rows) if recipe.criterion == ENTROPY else packed.rows
-        self.recipe, self.team, self.report = recipe, team, report
+        self.recipe, self.report = recipe, report
         self.columns, size = len(self.rows.styles), self.rows.words.shape[1]
         classes, bins = len(packed.table.target.classes), packed.most_bins
-        threads = range(team.size if size * self.columns >= SHARED_CELLS // 4 else 1)
+        self.team = team if size * self.columns >= SHARED_CELLS // 2 else Team(1)
+        threads = range(self.team.size)
         self.scratches = [new_scratch(size, self.columns, classes, bins) for _ in threads]
         self.logs = [new_log(size, bins) for _ in threads]
         self.decided: list[Grown] = []
@@ -144,8 +145,8 @@ class Grower:
         lopsided = threads > 1 and largest >= SHARED_CELLS and largest * threads > 1.7 * total
         if lopsided or largest > CALL_CELLS:
             return np.concatenate([pending[:-1], self._share(pending[-1:], largest)])
-        if threads > 1 and total >= SHARED_CELLS // 4:
-            budget = min(budget, max(3 * total // threads, 4 * SHARED_CELLS))
+        if threads > 1 and total >= SHARED_CELLS // 8:
+            budget = min(budget, max(3 * total // threads, 2 * SHARED_CELLS))
         else:
             threads = 1
         hands = [pending[at::threads] for at in range(min(threads, len(pending)))]

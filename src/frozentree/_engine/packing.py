@@ -94,6 +94,7 @@ def pack(table: Table, style: int, team: Team) -> Packed:
     blocks = [
         range(len(table.columns))[at : at + step] for at in range(0, len(table.columns), step)
     ]
+    team = team if len(blocks) > 3 else Team(1)
     team.map(lambda _, block: _pack_columns(packed, block), blocks)
     tags.sort()
     return packed

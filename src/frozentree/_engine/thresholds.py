@@ -181,13 +181,12 @@ def _sweep_both_ways(
             if criterion == SQUARED_ERROR:
                 group = group[0] + stake, group[1] + stake * offset_of(rows, node, word), 0.0
             else:
-                slot, had = scratch.slot_of[label_of(rows, word)], group[1]
-                if node.slots > 2:
-                    had = tally[np.uint64(slot)]
+                slot = scratch.slot_of[label_of(rows, word)]
+                lesser, had = slot, group[1]
+                if node.slots > 2:  # With two classes, the group itself is the tally.
+                    lesser, had = min(slot, 1), tally[np.uint64(slot)]
                     tally[np.uint64(slot)] = had + stake
-                group = joined(
-                    criterion, table, group, min(slot, 1) if node.slots > 2 else slot, had, stake
-                )
+                group = joined(criterion, table, group, lesser, had, stake)
             at += step
             cut = np.uint64(at + backwards - 1)
             if rank_of(rows, word ^ words[np.uint64(at)]) == 0:

@@ -32,29 +32,36 @@ def from_series(native: Any) -> Raw:
     """The column of a series, or of anything else that yields cells."""
     if nw.dependencies.is_pandas_series(native):
         return _from_pandas(native)
-    if hasattr(native, "to_pylist") and not hasattr(native, "chunks"):
-        return from_sequence(native.to_pylist())
+    if hasattr(native, "dictionary_encode") and (column := _from_arrow(native)):
+        return column
     series = nw.from_native(native, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
-        return from_sequence(list(native))
+        return from_sequence(native.to_pylist() if hasattr(native, "to_pylist") else list(native))
     dtype = series.dtype
     if dtype.is_float() or dtype == nw.Datetime:
         return from_array(series.to_numpy())
     if (dtype.is_integer() or dtype == nw.Boolean) and not series.null_count():
         return from_array(series.to_numpy())
-    if dtype == nw.String:
-        return _text(series, series.drop_nulls().unique().to_list())
-    if dtype not in (nw.Categorical, nw.Enum):
-        return from_sequence(series.to_list())
-    if series.implementation.is_pyarrow():
-        array = series.to_native().combine_chunks()
-        column = coded(
-            array.dictionary.to_pylist(), array.indices.cast("int64").fill_null(-1).to_numpy()
-        )
-        return column._replace(declared=True, ordered=array.type.ordered)
-    ordered = isinstance(dtype, nw.Enum)
-    levels = dtype.categories if isinstance(dtype, nw.Enum) else series.drop_nulls().unique()
-    return _text(series.cast(nw.String), list(levels))._replace(declared=True, ordered=ordered)
+    if isinstance(dtype, nw.Enum):
+        levels = list(dtype.categories)
+        return _text(series.cast(nw.String), levels)._replace(declared=True, ordered=True)
+    if dtype in (nw.String, nw.Categorical):
+        texts = series.drop_nulls().unique().to_list()
+        return _text(series.cast(nw.String), texts)._replace(declared=dtype == nw.Categorical)
+    return from_sequence(series.to_list())
+
+
+def _from_arrow(array: Any) -> Coded | None:
+    """Arrow's text and categories, which it can code without making a Python string a row."""
+    declared = hasattr(array.type, "ordered")
+    if not declared and str(array.type) not in ("string", "large_string"):
+        return None
+    encoded = array.dictionary_encode()
+    if hasattr(encoded, "chunks"):
+        encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+    codes = encoded.indices.cast("int64").fill_null(-1) if encoded.null_count else encoded.indices
+    column = coded(encoded.dictionary.to_pylist(), codes.to_numpy().astype(np.intp))
+    return column._replace(declared=True, ordered=array.type.ordered) if declared else column
 
 
 def _text(series: nw.Series[Any], texts: list[str]) -> Coded:
@@ -75,5 +82,10 @@ def _from_pandas(series: Any) -> Raw:
         return column._replace(declared=True, ordered=bool(dtype.ordered))
     if dtype.kind == "f":
         return from_array(series.to_numpy(dtype=np.float64, na_value=np.nan))
-    codes, distinct = series.array.factorize()
+    array = series.array
+    if getattr(dtype, "storage", None) == "pyarrow" and (
+        arrow := _from_arrow(array.__arrow_array__())
+    ):
+        return arrow
+    codes, distinct = array.factorize()
     return coded(distinct.tolist(), codes)
