@@ -13,7 +13,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -77,13 +76,24 @@ def peers():
         yield race("  against LightGBM", ours, lambda: booster.fit(x, y))
 
 
+PEAK_MEMORY = """
+import sys, numpy, frozentree
+x, y = numpy.load(sys.argv[1]).values()
+frozentree.cart(x[:5000], y[:5000])
+def kilobytes(field):
+    return next(int(line.split()[1]) for line in open("/proc/self/status") if field in line)
+before = kilobytes("VmRSS")
+frozentree.cart(x, y)
+print(f"(peak extra memory: {(kilobytes('VmHWM') - before) * 1024 / x.nbytes:.2f} x the input)")
+"""
+
+
 def million():
     x, y = generated(1_000_000)
-    ft.cart(x[:ROWS], y[:ROWS])
-    tracemalloc.start()
-    ft.cart(x, y)
-    print(f"(allocated at most {tracemalloc.get_traced_memory()[1] / x.nbytes:.2f} x the input)")
-    tracemalloc.stop()
+    if sys.platform == "linux":
+        with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+            np.savez(file.name, x, y)
+            subprocess.run([sys.executable, "-c", PEAK_MEMORY, file.name], check=True)
     yield growing("cart, 1,000,000 x 20", x, y, least=1)
 
 
@@ -186,7 +196,8 @@ def chart(results):
     title = "Times faster than scikit-learn, or than the library named (logarithmic)"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="680" height="{40 + 20 * len(results)}" '
-        'font-family="sans-serif" font-size="12">\n<rect width="100%" height="100%" fill="white"/>\n'
+        'font-family="sans-serif" font-size="12">\n'
+        '<rect width="100%" height="100%" fill="white"/>\n'
         f'<text x="208" y="18" font-weight="bold">{title}</text>\n'
         + "\n".join(parts)
         + "\n</svg>\n"
