@@ -25,14 +25,13 @@ class Evaluation:
     """A tree's scores on a table, each a weighted mean over the rows.
 
     A classifier has `accuracy`, `error`, `brier`, `cost` and `confusion`. A regression tree has
-    `rmse`, `mae` and `r2`. Asking for one of the other kind is an error.
+    `rmse`, `mae` and `r2`. Asking for one of the other kind is an error. `scores` has them by
+    name. `confusion[actual][predicted]` is the weight of those rows, where there are any.
     """
 
     weight: float
     scores: Mapping[Cell, float]
-    """The scores by name."""
     confusion: Mapping[Cell, Mapping[Cell, float]]
-    """`confusion[actual][predicted]` is the weight of those rows, where there are any."""
 
     def _score(self, name: str) -> float:
         if name not in self.scores:

@@ -11,8 +11,7 @@ from frozentree._apply.flattening import FlatTree
 from frozentree._apply.labelled import read_labelled
 from frozentree._engine.arrays import MULTIWAY, Ints
 from frozentree._engine.building import answer_of, stats_of
-from frozentree._engine.forests import measured
-from frozentree._engine.measuring import Shape
+from frozentree._engine.forests import laid_out, measured
 from frozentree._engine.packing import Packed, pack, regroup, with_costs
 from frozentree._engine.threads import Team
 from frozentree._model.cells import Cell, tidy
@@ -59,7 +58,8 @@ class Stem:
             flat = FlatTree(_with_new_branches(tree, flat, columns, stops))
             stops = flat.stops(columns, size)
         self.nodes, self.target = flat.nodes, packed.table.target
-        shape, depths = _laid_out(flat.nodes, np.bincount(stops, minlength=len(flat.nodes)))
+        branches = [len(children(node)) for node in flat.nodes]
+        shape, depths = laid_out(branches, np.bincount(stops, minlength=len(flat.nodes)))
         regroup(packed, shape.starts[stops], packed.rows.words)
         self.stats = stats_of(measured(packed, shape), self.target)
         self.leaves = int((shape.branches == 0).sum())
@@ -85,21 +85,6 @@ class Stem:
             return leaf or node
         branches = dict(zip(node.branches, below, strict=True))
         return MultiwaySplit(node.feature, branches, leaf, stats=stats)
-
-
-def _laid_out(nodes: list[Node], reached: Ints) -> tuple[Shape, Ints]:
-    """A range of positions for each node, from left to right, and its depth."""
-    branches = [len(children(node)) for node in nodes]
-    firsts = (np.cumsum([1, *branches[:-1]])).tolist()
-    sizes, starts, depths = reached.tolist(), [0] * len(nodes), [0] * len(nodes)
-    for at in reversed(range(len(nodes))):
-        sizes[at] += sum(sizes[firsts[at] : firsts[at] + branches[at]])
-    for at, start in enumerate(starts):
-        for child in range(firsts[at], firsts[at] + branches[at]):
-            starts[child], depths[child] = start, depths[at] + 1
-            start += sizes[child]
-    shape = Shape(np.array(starts), np.add(starts, sizes), np.array(firsts), np.array(branches))
-    return shape, np.array(depths)
 
 
 def _rebuilt(nodes: list[Node], make: Callable[[int, list[Node]], Node]) -> Node:

@@ -1,5 +1,7 @@
 """A grown forest while it is still arrays: its shape, stats, thresholds, routes and prices."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from frozentree._engine import jit, routing
@@ -8,7 +10,6 @@ from frozentree._engine.arrays import (
     COLUMN,
     END,
     HIGH,
-    LARGEST_WORD,
     LOW,
     MISSING,
     MISSING_ALONE,
@@ -159,21 +160,33 @@ def level_positions(packed: Packed, grown: Grown, which: Ints) -> Ints:
     return np.minimum(codes, missing[records[:, COLUMN]].repeat(sizes))
 
 
-def descend(
-    routes: Routes,
-    matrix: Floats,
-    nodes: Ints,
-    levels: int = LARGEST_WORD,
-    columns: Ints | None = None,
-) -> None:
-    """Move each row of a matrix from its node to the one where it stops, or so many levels down.
-
-    `columns` says which of the matrix's columns the routes mean, if not each in turn.
-    """
+def addressed(matrix: Floats, columns: Ints | None = None) -> Cells:
+    """`columns` says which of the matrix's columns the routes mean, if not each in turn."""
     matrix = matrix if matrix.flags.forc else np.ascontiguousarray(matrix)
     row_step, column_step = (step // matrix.itemsize for step in matrix.strides)
     values = matrix.ravel(order="K").view()
     values.flags.writeable = False  # Or else Numba compiles a second kernel for those that are not.
-    offsets = (np.arange(matrix.shape[1]) if columns is None else columns) * column_step
+    columns = np.arange(matrix.shape[1]) if columns is None else columns
+    return Cells(values, row_step, columns * column_step)
+
+
+def descend(routes: Routes, matrix: Floats, nodes: Ints, columns: Ints | None = None) -> None:
+    """Move each row of a matrix from its node to the one where it stops."""
     kernel = jit.kernel(route, len(nodes) * len(routes.thresholds).bit_length())
-    kernel(routes, Cells(values, row_step, offsets), levels, np.empty(_BATCH, np.int64), nodes)
+    kernel(routes, addressed(matrix, columns), np.empty(_BATCH, dtype=np.int64), nodes)
+
+
+def laid_out(branches: list[int], reached: Ints) -> tuple[Shape, Ints]:
+    """From the rows that reach each leaf: each node's range, from left to right, and its depth."""
+    roots = len(branches) - sum(branches)
+    firsts = np.cumsum([roots, *branches[:-1]]).tolist()
+    sizes, depths = reached.tolist(), [0] * len(branches)
+    for at in reversed(range(len(branches))):
+        sizes[at] += sum(sizes[firsts[at] : firsts[at] + branches[at]])
+    starts = [0, *accumulate(sizes[: roots - 1])] + [0] * sum(branches)
+    for at, start in enumerate(starts):
+        for child in range(firsts[at], firsts[at] + branches[at]):
+            starts[child], depths[child] = start, depths[at] + 1
+            start += sizes[child]
+    shape = Shape(np.array(starts), np.add(starts, sizes), np.array(firsts), np.array(branches))
+    return shape, np.array(depths)

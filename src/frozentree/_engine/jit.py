@@ -32,6 +32,7 @@ _KERNEL_MODULES = (
     "measuring",
     "routing",
     "pricing",
+    "raising",
 )
 # Kernels allocate nothing, so they can do without Numba's atomic reference counts.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frozentree._engine.arrays import Floats, Ints
+from frozentree._engine.arrays import LARGEST_WORD, Floats, Ints
 
 TESTED, FIRST, IF_MISSING, OTHERWISE, FIRST_KEY, LAST_KEY = range(6)
 """A node's links. `TESTED` is its column, or -1 where a row stops; the next three are nodes."""
@@ -29,34 +29,41 @@ class Cells(NamedTuple):
     offsets: Ints
 
 
-def route(routes: Routes, cells: Cells, levels: int, active: Ints, nodes: Ints) -> None:
-    """Move each row from its node in `nodes` to the one where it stops, or `levels` down.
-
-    A batch of rows descends together, so that the processor overlaps their chains of loads.
-    Indices are unsigned, which spares Numba a test for counting from the end.
-    """
-    links = routes.links
+def route(routes: Routes, cells: Cells, active: Ints, nodes: Ints) -> None:
+    """Move each row from its node in `nodes` to the one where it stops."""
     for batch in range(0, len(nodes), len(active)):
-        moving = np.uint64(0)
+        moving = 0
         for row in range(batch, min(batch + len(active), len(nodes))):
             active[moving] = row
-            moving += np.uint64(links[nodes[row], TESTED] >= 0)
-        for _ in range(levels):
-            if not moving:
-                break
-            batch_size, moving = moving, np.uint64(0)
-            for at in range(batch_size):
-                row = active[at]
-                node = np.uint32(nodes[np.uint64(row)])
-                offset = cells.offsets[np.uint32(links[node, TESTED])]
-                cell = cells.values[np.uint64(row * cells.row_step + offset)]
-                reached = links[node, FIRST] + 1 - (cell <= routes.thresholds[node])
-                if cell != cell:
-                    reached = links[node, IF_MISSING]
-                elif links[node, LAST_KEY]:
-                    reached = _look_up(routes, links[node], cell)
-                nodes[np.uint64(row)], active[moving] = reached, row
-                moving += np.uint64(links[np.uint32(reached), TESTED] >= 0)
+            moving += int(routes.links[nodes[row], TESTED] >= 0)
+        move(routes, cells, LARGEST_WORD, active[:moving], nodes)
+
+
+def move(routes: Routes, cells: Cells, levels: int, active: Ints, nodes: Ints) -> None:
+    """Take the active rows, which are at splits, so many levels down. This uses up `active`.
+
+    They descend together, so that the processor overlaps their chains of loads. Indices are
+    unsigned, which spares Numba a test for counting from the end.
+    """
+    links, moving = routes.links, np.uint64(len(active))
+    while moving and levels:
+        size, moving, levels = moving, np.uint64(0), levels - 1
+        for at in range(size):
+            row = active[at]
+            node = np.uint32(nodes[np.uint64(row)])
+            cell = cell_at(cells, row, links[node, TESTED])
+            reached = links[node, FIRST] + 1 - (cell <= routes.thresholds[node])
+            if cell != cell:
+                reached = links[node, IF_MISSING]
+            elif links[node, LAST_KEY]:
+                reached = _look_up(routes, links[node], cell)
+            nodes[np.uint64(row)], active[moving] = reached, row
+            moving += np.uint64(links[np.uint32(reached), TESTED] >= 0)
+
+
+def cell_at(cells: Cells, row: int, column: int) -> float:
+    cell: float = cells.values[np.uint64(row * cells.row_step + cells.offsets[np.uint32(column)])]
+    return cell
 
 
 def _look_up(routes: Routes, link: Ints, cell: float) -> int:

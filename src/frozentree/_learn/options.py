@@ -17,40 +17,42 @@ Splits: TypeAlias = Literal["multiway", "one_vs_rest", "subsets"]
 
 
 class Options(TypedDict, total=False):
-    """The keyword options of every learner. `None` is the same as leaving one out."""
+    """The keyword options of every learner. `None` is the same as leaving one out.
+
+    features:     names for unnamed columns.
+    target:       the name or position of the column to predict; by default the last.
+    categorical:  columns to read as categories, or `True` for all features.
+    numeric:      columns to read as numbers or dates.
+    ignore:       columns never to split on.
+    weights:      a repeat count for each row, or the name of the column that holds them.
+    costs:        the cost of missing each label, where it is not 1.
+    max_depth:    the root is at depth 0.
+    max_leaves:   the best splits are made first.
+    min_leaf:     the least weight of each child of a split.
+    min_gain:     the least gain of a split, at its own node.
+    start:        a node or tree whose splits are kept and whose leaves are grown further.
+    threads:      by default one for each core. The tree does not depend on it.
+    progress:     show a bar.
+    bins:         in DuckDB or Spark, a column of over this many values (1,024) is cut at quantiles.
+    memory:       in DuckDB or Spark, fetch the rows left once they fit in this many bytes (2**29).
+    """
 
     features: str | Iterable[str] | None
-    """Names for unnamed columns."""
     target: str | int | None
-    """The name or position of the column to predict; by default the last."""
     categorical: str | Iterable[str] | bool | None
-    """Columns to read as categories, or `True` for all features."""
     numeric: str | Iterable[str] | None
-    """Columns to read as numbers or dates."""
     ignore: str | Iterable[str] | None
-    """Columns never to split on."""
     weights: str | Iterable[float] | None
-    """A repeat count for each row, or the name of the column that holds them."""
     costs: Mapping[Any, float] | None
-    """The cost of missing each label, where it is not 1."""
     max_depth: int | None
-    """The root is at depth 0."""
     max_leaves: int | None
-    """The best splits are made first."""
     min_leaf: float | None
-    """The least weight of each child of a split."""
     min_gain: float | None
-    """The least gain of a split, at its own node."""
     start: Node | Tree | None
-    """Splits to keep. The leaves are grown further."""
     threads: int | None
-    """By default, one for each core. The tree does not depend on it."""
     progress: bool | None
-    """Show a bar."""
     bins: int | None
-    """In DuckDB or Spark, a column with more values than this is cut at quantiles; 1,024."""
     memory: int | None
-    """In DuckDB or Spark, rows are fetched once those left fit in this many bytes; 2**29."""
 
 
 def check_options(options: Options) -> None:
@@ -65,7 +67,10 @@ def check_options(options: Options) -> None:
     for name in "min_leaf", "min_gain":
         check_number(name, options.get(name), 0)
     if not isinstance(start := options.get("start"), Node | Tree | None):
-        raise WrongTypeError(f"start is a node or a tree; got {shown(start)}.")
+        raise WrongTypeError(
+            f"start is a node or a tree; got {shown(start)}. "
+            "To force a first split on a column, pass start=best_split(data, its name)."
+        )
 
 
 def check_number(name: str, value: Any, least: float, *, whole: bool = False) -> None:

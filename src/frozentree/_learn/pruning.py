@@ -1,7 +1,7 @@
 """Cutting a grown tree back: by cost-complexity, pessimistically, or against held-out rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from statistics import NormalDist
 from typing import Any, Literal, TypeAlias, final
 
@@ -14,6 +14,7 @@ from frozentree._engine.arrays import ENTROPY, GINI, Floats
 from frozentree._engine.building import answer_of
 from frozentree._engine.forests import prices_of
 from frozentree._engine.packing import stakes_by_class
+from frozentree._engine.raising import MARGIN, Confidence, estimated_errors
 from frozentree._engine.scoring import loss_of_classes
 from frozentree._learn.options import check_number, chosen
 from frozentree._model.collector import collector_paused
@@ -91,12 +92,15 @@ def prune_pessimistic(tree: Tree, *, confidence: float = 0.25, costs: Costs = No
 
     A lower `confidence` prunes more. Raising subtrees needs the rows, so only `c45` does that.
     """
-    estimate = Pessimist(confidence)
+    interval = confidence_of(confidence)
     pruner = _Pruner(tree, costs)
     if not tree.target.classes:
         raise TreeError("Pessimistic pruning counts errors. For a regression tree, use prune.")
-    errors = [estimate.of(pruner.stakes(stats), stats.weight) for stats in pruner.stats]
-    return pruner.cut_where_no_worse(errors, [0.0] * len(errors), Pessimist.MARGIN)
+    errors = [
+        estimated_errors(interval, stats.weight, sum(own), sum(own) - max(own)) if own else 0.0
+        for stats, own in zip(pruner.stats, map(pruner.stakes, pruner.stats), strict=True)
+    ]
+    return pruner.cut_where_no_worse(errors, [0.0] * len(errors), MARGIN)
 
 
 def prune_reduced_error(
@@ -136,33 +140,11 @@ def prune_reduced_error(
     return pruner.cut_where_no_worse(losses[:size].tolist(), losses[size:].tolist(), 0.0)
 
 
-class Pessimist:
-    """C4.5's estimate of a leaf's errors: the top of a confidence interval on its error rate."""
-
-    MARGIN = 0.1
-    """A simpler tree wins unless it is estimated to make this many more errors."""
-
-    def __init__(self, confidence: float) -> None:
-        check_number("confidence", confidence, 0)
-        if confidence is None or not 0 < confidence <= 0.5:
-            raise OptionError(f"confidence is above 0 and at most 0.5; got {confidence}.")
-        self.confidence, self.z = confidence, -NormalDist().inv_cdf(confidence)
-
-    def of(self, stakes: Sequence[float], weight: float) -> float:
-        """From each class's stake. With costs, the interval is as wide as the true weight says."""
-        if not (stake := sum(stakes)):
-            return 0.0
-        return self._errors(weight, (stake - max(stakes)) * weight / stake) * stake / weight
-
-    def _errors(self, rows: float, seen: float) -> float:
-        if seen < 1:  # The limit is exact for no errors, and a line is drawn from there to one.
-            none: float = rows * (1 - self.confidence ** (1 / rows))
-            return none + seen * (max(self._errors(rows, 1), 1) - none) if seen else none
-        if seen + 0.5 >= rows:
-            return rows
-        rate, z2 = (seen + 0.5) / rows, self.z**2  # Wilson's, with a continuity correction.
-        spread = self.z * math.sqrt(rows * rate * (1 - rate) + z2 / 4)
-        return rows * (rows * rate + z2 / 2 + spread) / (rows + z2)
+def confidence_of(level: float) -> Confidence:
+    check_number("confidence", level, 0)
+    if level is None or not 0 < level <= 0.5:
+        raise OptionError(f"confidence is above 0 and at most 0.5; got {level}.")
+    return Confidence(float(level), -NormalDist().inv_cdf(level))
 
 
 class _Pruner:

@@ -31,8 +31,8 @@ Score: TypeAlias = Criterion | Literal["squared_error"]
 class RankedSplit:
     """A feature's best split, over leaves, or `None` if it has none or the node is pure.
 
-    `score` is the gain ratio under that criterion, and otherwise the gain. `rank` counts from 1,
-    and is shared by features that tie.
+    It has the `feature`, the `split`, its `gain`, `split_information` and `gain_ratio`. `score` is
+    whichever the criterion ranks by. `rank` counts from 1, and is shared by features that tie.
     """
 
     feature: str
@@ -60,7 +60,7 @@ def _test(ranked: RankedSplit) -> str:
 @final
 @attrs.frozen
 class Ranking(Sequence[RankedSplit]):
-    """A sequence of `RankedSplit`, best first, with the impurity of the node that they split."""
+    """A sequence of `RankedSplit`, best first, with the `impurity` of the node that they split."""
 
     splits: tuple[RankedSplit, ...]
     criterion: Score
@@ -83,12 +83,14 @@ class Ranking(Sequence[RankedSplit]):
         lines: list[Sequence[str]] = [
             ("feature", "gain", f"{name} after", "split info", "gain ratio", "")
         ]
-        for one in self:
+        for one in filter(lambda one: one.split, self):
             after = max(self.impurity - one.gain, 0)
             figures = one.gain, after, one.split_information, one.gain_ratio
-            note = "no split" if not one.split else "tie" if ranks[one.rank] > 1 else ""
+            note = "tie" if ranks[one.rank] > 1 else ""
             lines.append((_test(one), *(format(value, digits) for value in figures), note))
-        return f"{name} {self.impurity:{digits}}\n{table(lines, '<>>>><')}"
+        spent = ", ".join(value_words(one.feature) for one in self if not one.split)
+        parts = f"{name} {self.impurity:{digits}}", table(lines, "<>>>><") * bool(ranks)
+        return "\n".join(filter(None, [*parts, spent and f"No split: {spent}"]))
 
 
 def rank_splits(

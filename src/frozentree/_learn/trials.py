@@ -58,8 +58,10 @@ class Ground:
         self.costs = np.array([target.costs.get(label, 1.0) for label in target.classes])
         weights = self.table.weights
         self.weights = np.ones(len(self.cells)) if weights is None else weights
+        self.mean_cost = 1.0
         if target.costs:  # Scaled so that the average row has a cost of 1.
-            self.costs *= self.weights.sum() / (self.weights * self.costs[self.table.y]).sum()
+            self.mean_cost = float(np.average(self.costs[self.table.y], weights=self.weights))
+            self.costs /= self.mean_cost
 
     def batches(self, samples: Sequence[Sample]) -> Iterator["Batch"]:
         """Small samples are grown together, since a call costs more than a small tree."""

@@ -66,8 +66,8 @@ class Tuning:
     """The tree that `tune` gives, and how it was chosen.
 
     `alpha` is the price of a leaf, as a mean loss. `shrinkage` is the weight, in rows, with which
-    each estimate is drawn towards its parent's. `scores` are cross-validated: `error` and `brier`,
-    or `rmse`; with costs, `error` counts them. They picked the winner, so they flatter it a little.
+    each estimate is drawn towards its parent's. `scores` are cross-validated: `brier` with `error`
+    or `cost`, or else `rmse`. They picked the winner, so they flatter it a little.
     """
 
     tree: Tree = attrs.field(repr=False)
@@ -196,7 +196,8 @@ class _Search:
             demerit = (padded[..., :-2] + 2 * demerit + padded[..., 2:]) / 4
         demerit[1:] *= _HANDICAP
         at = np.unravel_index((demerit <= demerit.min() * (1 + TOLERANCE)).argmax(), demerit.shape)
-        scores = {"error": float(error[at]), "brier": float(squared[at])}
+        missed = "cost" if self.ground.table.target.costs else "error"
+        scores = {missed: float(error[at]) * self.ground.mean_cost, "brier": float(squared[at])}
         if task == "regression":
             scores = {"rmse": math.sqrt(squared[at])}
         return _Choice(candidates[at[0]], _STRENGTHS[at[1]], float(self.grid[at[2]]), scores)
