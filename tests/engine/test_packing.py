@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import frozentree as ft
-from frozentree._engine import packing
+from frozentree._engine import jit, packing
 
 
 @pytest.mark.parametrize("origin", [1.0, -1e9, 0.0])
@@ -44,3 +44,8 @@ def test_a_class_of_tiny_weight_is_still_split_off_at_the_right_place(criterion)
     rows = [(x, "AB"[x >= 30]) for x in range(40)]
     weights = [1e-20 if x >= 30 else 1.1 for x in range(40)]
     assert ft.cart(rows, weights=weights, criterion=criterion).root.condition.threshold == 29.5
+
+
+def test_a_limit_that_overflows_on_the_scale_of_tiny_targets_gives_a_leaf_and_no_warning():
+    with jit.compiled(False):
+        assert ft.depth(ft.regression_tree([(0, 0.0), (1, 1e-289)], min_gain=0.05)) == 0

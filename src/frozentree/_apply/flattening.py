@@ -96,7 +96,7 @@ class FlatTree:
         )
 
     def stops(self, columns: Mapping[str, Raw], size: int, matrix: Array | None = None) -> Ints:
-        """Where each row stops, given the columns that the tree tests, and any array of them all."""
+        """Where each row stops, given the tested columns, and the table if it is one array."""
         floats = [scale.of_column(columns[name]) for name, scale in self.scales.items()]
         nodes = np.zeros(size, dtype=np.int32)
         step = max(_CHUNK_CELLS // max(len(floats), 1), 128)

@@ -89,8 +89,7 @@ def neighbours(packed: Packed, records: Ints) -> tuple[Floats, Floats]:
 
 def midpoints(low: Floats, high: Floats) -> Floats:
     out = np.empty(len(low))
-    with np.errstate(invalid="ignore"):
-        jit.kernel(place_thresholds, len(out))(low, high, out)
+    jit.kernel(place_thresholds, len(out))(low, high, out)
     return out
 
 

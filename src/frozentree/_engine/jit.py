@@ -14,6 +14,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from frozentree._model.cells import halfway
 from frozentree._model.stats import TOLERANCE
 
@@ -47,7 +49,7 @@ def kernel(function: F, steps: int) -> F:
     global _steps
     _steps += steps
     if not (_steps > PLAIN_STEPS if _forced is None else _forced):
-        return function
+        return np.errstate(all="ignore")(function)  # Compiled code overflows in silence too.
     with _lock:
         return cast("F", _compile(function))
 

@@ -71,7 +71,7 @@ def prune_some(
     top: int,
     budget: int,
 ) -> int:
-    """Work on the `top` stacked nodes, children first, for `budget` rows. Return how many remain."""
+    """Work on the `top` stacked nodes, children first, for `budget` rows. Return those left."""
     links, below = routes.links, twigs.below
     while top and budget > 0:
         at = top - 1

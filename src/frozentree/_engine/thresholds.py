@@ -135,9 +135,9 @@ def _sweep_counts(
     """No weights, so counts are exact: move each run of rows from the right side to the left."""
     size, table = len(words), rows.n_log_n
     whole = left = at = 0  # For Gini, sums of squared counts.
-    for slot in range(node.slots):
-        scratch.passed[slot] = 0
-        whole += scratch.totals[slot] ** 2
+    scratch.passed[: node.slots] = 0
+    for total in scratch.totals[: node.slots]:
+        whole += total * total
     right, gain = whole, 0.0
     gains[:] = NO_GAIN
     while True:

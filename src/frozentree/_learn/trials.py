@@ -32,7 +32,7 @@ from frozentree._learn.folds import rows_of
 from frozentree._learn.job import Job
 from frozentree._model.stats import TOLERANCE
 
-ERROR_WEIGHT = 2
+ERROR_WEIGHT = 3
 """A classifier's loss is its Brier score plus this many times its error rate."""
 _BATCH_CELLS = 2**22
 

@@ -57,7 +57,8 @@ _SIZE_POWERS = {"classification": 0.02, "regression": 0.04}
 """Loss is multiplied by leaves to this power: twice the leaves must cut error or RMSE by 1.4%."""
 _HANDICAP = 1.02
 """On later candidates, since the best of many noisy scores flatters."""
-_COMMITTEE, _MEMBER_SHARE, _MEMBER_STRENGTH = 24, 0.4, 2.0
+_FOLD_COMMITTEE, _FINAL_COMMITTEE = 16, 64
+_MEMBER_SHARE, _MEMBER_STRENGTH = 0.4, 2.0
 
 
 @final
@@ -106,9 +107,9 @@ def tune_report(
     table = canonical(table)
     everything = np.arange(len(table.y))
     folds = held_out(table) if len(table.y) > 1 else []
-    steps = (
-        len(folds) * len(candidates) + 1 + (len(folds) + 1) * _COMMITTEE * (task == "regression")
-    )
+    steps = len(folds) * len(candidates) + 1
+    if task == "regression":
+        steps += len(folds) * _FOLD_COMMITTEE + _FINAL_COMMITTEE
     with Team(options.get("threads")) as team, progress_bar(options, steps, "tree") as report:
         job = Job(table, SUBSETS, options, team)
         search = _Search(Ground(job), options, report)
@@ -162,7 +163,8 @@ class _Search:
         """Targets replaced by the mean answer of trees that each saw a part of the sample."""
         rows, y = sample.rows, self.ground.table.y
         part = math.ceil(_MEMBER_SHARE * len(rows))
-        members = [Sample(rows[shuffled(len(rows), 3 + t)[:part]], rows) for t in range(_COMMITTEE)]
+        turns = range(3, 3 + (_FOLD_COMMITTEE if len(sample.tried) else _FINAL_COMMITTEE))
+        members = [Sample(rows[shuffled(len(rows), turn)[:part]], rows) for turn in turns]
         offsets, votes = np.zeros((2, len(y)))
         for batch in self.ground.batches(members):
             trial = self._counted(Trial(batch, Recipe(SQUARED_ERROR)))
