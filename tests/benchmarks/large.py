@@ -1,6 +1,6 @@
 """A tree of depth 8 from ten columns of Parquet: through DuckDB, through Spark, and by MLlib.
 
-python -m tests.benchmarks.large [--rows 5000000] [--folder DIR] [duckdb] [spark] [mllib]
+python -m tests.benchmarks.large [--rows 5000000] [--bins N] [--folder DIR] [duckdb spark mllib]
 
 Each runs in a process of its own, on every core. Starting a session and compiling are not timed:
 each first grows a tree from the 500,000 held-out rows. `--folder` keeps the files between runs.
@@ -38,34 +38,33 @@ def write(path, first, rows):
     """).write_parquet(str(path))
 
 
-def frozen(read):
+def frozen(read, bins):
     def accuracy(tree, path):
         return ft.evaluate(tree, read(path)).accuracy
 
     # With no memory to fetch rows into, even the held-out table takes the way of a large one.
-    return lambda path: ft.cart(read(path), max_depth=DEPTH, memory=0), accuracy
+    return lambda path: ft.cart(read(path), max_depth=DEPTH, bins=bins, memory=0), accuracy
 
 
-def through_duckdb():
-    duckdb.sql("SET enable_progress_bar = false")
-    return frozen(duckdb.read_parquet)
+def through_duckdb(bins):
+    duckdb.execute("SET enable_progress_bar = false")
+    return frozen(duckdb.read_parquet, bins)
 
 
 def session():
     return spark_session(**{"spark.master": "local[*]", "spark.driver.memory": "8g"})
 
 
-def through_spark():
-    return frozen(session().read.parquet)
+def through_spark(bins):
+    return frozen(session().read.parquet, bins)
 
 
-def by_mllib():
-    """With its defaults, which include 32 bins."""
+def by_mllib(bins):
     from pyspark.ml.classification import DecisionTreeClassifier
     from pyspark.ml.feature import VectorAssembler
 
     spark, assembler = session(), VectorAssembler(inputCols=NAMES, outputCol="features")
-    learner = DecisionTreeClassifier(labelCol="y", maxDepth=DEPTH, seed=0)
+    learner = DecisionTreeClassifier(labelCol="y", maxDepth=DEPTH, maxBins=bins or 32, seed=0)
 
     def read(path):
         return assembler.transform(spark.read.parquet(path))
@@ -79,8 +78,8 @@ def by_mllib():
 WAYS = {"duckdb": through_duckdb, "spark": through_spark, "mllib": by_mllib}
 
 
-def run(way, train, test):
-    grow, accuracy = WAYS[way]()
+def run(way, bins, train, test):
+    grow, accuracy = WAYS[way](bins)
     grow(test)
     start = time.perf_counter()
     model = grow(train)
@@ -94,13 +93,14 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("ways", nargs="*", default=list(WAYS))
     parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--bins", type=int, help="by default 1,024, and for MLlib its own 32")
     parser.add_argument("--folder", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = given.folder or Path(temporary)
         train, test = folder / f"{given.rows}.parquet", folder / "held_out.parquet"
         jobs = [(write, test, 0, HELD_OUT), (write, train, HELD_OUT, given.rows)]
-        jobs += [(run, way, str(train), str(test)) for way in given.ways]
+        jobs += [(run, way, given.bins, str(train), str(test)) for way in given.ways]
         for job in jobs:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 if result := process.submit(*job).result():

@@ -7,8 +7,11 @@ import pyarrow as pa
 import pytest
 
 import frozentree as ft
+from frozentree._formats.sql_dialects import Dialect
 from frozentree._learn.remote import growing, summaries
+from frozentree._learn.remote.grids import Grid
 from frozentree._learn.remote.sources import Source
+from frozentree._table.columns import Column
 from tests.remote.engines import AMOUNTS, CLASSES, VALUES, fetched, mixed
 
 TABLE = mixed()
@@ -117,7 +120,8 @@ def test_count_tables_too_large_for_one_query_take_several(connection, monkeypat
 
 
 def test_a_table_that_fits_is_fetched_in_one_piece(connection, answers):
-    assert same(ft.cart(connection.from_arrow(FEW), **CLASSES), ft.cart(FEW, **CLASSES))
+    options = CLASSES | {"max_leaves": 9}
+    assert same(ft.cart(connection.from_arrow(FEW), **options), ft.cart(FEW, **options))
     assert [len(answer) for answer in answers] == [1, len(FEW)]
 
 
@@ -148,6 +152,24 @@ def test_a_column_of_many_values_is_cut_close_to_its_best_threshold(connection, 
     assert tree.root.condition.missing
     assert 0.99 < ft.evaluate(tree, fetched(relation)).accuracy < 1
     assert tree == ft.refit(tree, fetched(relation))
+
+
+@pytest.mark.parametrize("column", ["IF(n % 3, n / 4000, -999)", "IF(n = 9, 1e300, n)", "1.1**n"])
+def test_sentinels_and_outliers_crowd_no_bin(connection, column):
+    values = connection.sql(f"SELECT {column} AS x FROM range(4000) AS numbers(n)")
+    x = values.fetchnumpy()["x"]
+    grid = Grid(Column(ft.Feature("x", "numeric"), x), np.ones(4000), 200, "x", Dialect("duckdb"))
+    bins = values.project(f"{grid.sql} AS bin").fetchnumpy()["bin"]
+    assert bins.tolist() == np.searchsorted(grid.edges, x).tolist()
+    assert np.bincount(bins[x != -999]).max() <= 4 * 4000 / 200 + 1
+    assert len(grid.edges) < 1.25 * 200
+
+
+def test_fetched_rows_are_split_exactly_whatever_the_bins(connection):
+    relation = connection.sql("SELECT SIN(n) AS x, SIN(n) > 0.3 AS y FROM range(999) AS numbers(n)")
+    tree = ft.cart(relation, bins=8, memory=32 * 5 * 900)
+    assert ft.depth(tree) == 2
+    assert ft.evaluate(tree, relation).accuracy == 1
 
 
 def test_bins_is_the_most_values_that_are_split_exactly(connection):
@@ -245,7 +267,7 @@ def test_a_missing_target_an_empty_table_and_absent_columns_are_refused(connecti
 )
 def test_an_option_that_cannot_work_is_refused_by_name(connection, options):
     with pytest.raises(ft.OptionError, match=rf"\b{next(iter(options))}\b"):
-        ft.cart(connection.from_arrow(FEW), **options)
+        ft.cart(connection.from_arrow(FEW), memory=0, **options)
 
 
 @pytest.mark.parametrize("name", ["c45", "tune", "rank_splits"])

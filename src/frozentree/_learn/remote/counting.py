@@ -56,12 +56,7 @@ def changed(table: RemoteTable) -> DataError:
 
 def at_leaves(table: RemoteTable, router: Tree, carried: dict[str, str]) -> Source:
     """The routed rows, without those that go `NOWHERE`."""
-    routed = table.routed(router, carried)
-    # Exploding one value stops the filter from being pushed down, which would copy the reading of
-    # a cell into every test of it.
-    fenced = routed.explode.format(routed.array_of([LEAF]))
-    kept = {name: name for name in (LABEL, WEIGHT, *carried)}
-    return routed.select(kept | {LEAF: fenced}).where(f"{LEAF} > {NOWHERE}")
+    return table.routed(router, carried).where(f"{LEAF} > {NOWHERE}")
 
 
 def count(table: RemoteTable, found: Survey, router: Tree, centres: Sequence[float]) -> list[Cells]:
@@ -79,6 +74,7 @@ def count(table: RemoteTable, found: Survey, router: Tree, centres: Sequence[flo
     else:
         by_row |= {LABEL: LABEL, OFFSET: f"{LABEL} - {source.looked_up(centres, LEAF)}"}
         asked |= MOMENTS
+    by_row[LEAF] = source.fence.format(by_row[LEAF])
     groups = source.select(by_row | columns).grouped_by_each(LEAF, list(columns), asked).fetch()
     if groups[LEAF].null_count:
         raise changed(table)

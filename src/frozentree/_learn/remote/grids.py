@@ -6,15 +6,15 @@ just what its edges say.
 """
 
 import math
-from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
 
+from frozentree._engine.arrays import Ints
 from frozentree._formats.sql_dialects import Dialect
 from frozentree._model.cells import EXACT_INTEGERS, Cell
-from frozentree._table.raw import Array
+from frozentree._table.columns import Column
 
 CROWDED = 4
 """No bin has more than this many times its share of the rows, apart from its commonest value."""
@@ -22,16 +22,17 @@ _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
 class Grid:
-    """About `bins` bins for these sorted numbers, dates or datetimes.
+    """About `bins` bins for a numeric column, each of whose cells stands for `counts` rows.
 
     `sql` gives the bin of the double `x`. `edges` has the greatest cell that each bin can hold,
     but for the last two, which are for any greater value and for a missing one.
     """
 
-    def __init__(
-        self, values: Sequence[Any], counts: Array, bins: int, x: str, dialect: Dialect
-    ) -> None:
-        numbers = np.array(list(map(_number, values)))
+    def __init__(self, column: Column, counts: Ints, bins: int, x: str, dialect: Dialect) -> None:
+        numbers, example = column.values, column.levels[0] if column.levels else 0.0
+        if column.levels:
+            numbers = np.array([*map(_number, column.levels[:-1]), math.nan])[numbers]
+        numbers = numbers.astype(np.float64) + 0.0
         finite = np.isfinite(numbers)
         self._numbers, places = np.unique(numbers[finite], return_inverse=True)
         self._shares = np.bincount(places, counts[finite]) * (bins / counts[finite].sum())
@@ -39,7 +40,7 @@ class Grid:
         self._edges: list[float] = self._numbers[:1].tolist()
         last = len(self._numbers) - 1
         within = self._stretch(0, last) if last else "0"
-        self.edges = [_greatest(edge, values[0]) for edge in self._edges]
+        self.edges = [_greatest(edge, example) for edge in self._edges]
         self.sql = (
             f"CASE WHEN {self._at_most(0)} THEN 0 WHEN {self._at_most(last)} THEN {within} "
             f"WHEN {x} IS NULL THEN {len(self.edges) + 1} ELSE {len(self.edges)} END"

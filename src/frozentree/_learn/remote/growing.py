@@ -13,7 +13,7 @@ from frozentree._engine.growing import grow
 from frozentree._engine.packing import pack, regroup
 from frozentree._engine.threads import Team
 from frozentree._learn.job import Job, progress_bar
-from frozentree._learn.options import Options, check_options, refuse_options
+from frozentree._learn.options import Options, check_options
 from frozentree._learn.remote.counting import NOWHERE, Cells, at_leaves, changed, count, remainder
 from frozentree._learn.remote.deciding import decide
 from frozentree._learn.remote.sources import Arrow, Source
@@ -21,6 +21,7 @@ from frozentree._learn.remote.summaries import refitted, summary_of
 from frozentree._learn.remote.survey import survey, typed
 from frozentree._learn.remote.tables import LABEL, LEAF, MOST_CELLS, WEIGHT, RemoteTable, header
 from frozentree._model.checks import checked_features, distinct_nodes
+from frozentree._model.errors import OptionError
 from frozentree._model.nodes import Leaf, MultiwaySplit, Node
 from frozentree._model.rewriting import fold, with_parts
 from frozentree._model.tree import Tree, trusted_tree
@@ -35,7 +36,6 @@ WIDEST = 256
 
 def training_table(source: Source, y: Any, options: Options, habits: Habits) -> RemoteTable:
     check_options(options)
-    refuse_options(options, f"a table in {source.name}", "max_leaves")
     get = options.get
     weights: Any = get("weights")
     layout = lay_out(header(source, y, weights), None, get("features"), get("target"), weights)
@@ -67,6 +67,12 @@ class Growth:
     def __init__(
         self, table: RemoteTable, recipe: Recipe, style: int, habits: Habits, options: Options
     ) -> None:
+        if options.get("max_leaves") is not None:
+            raise OptionError(
+                f"max_leaves needs all the rows in memory, but the {table.rows:,} in "
+                f"{table.source.name} do not fit. Grow with max_depth and then "
+                "prune(tree, max_leaves=...), or raise memory=."
+            )
         self.table, self.recipe, self.style, self.options = table, recipe, style, options
         self.survey = survey(table, options, habits)
         self.fetched: Arrow | None = None  # For regression, if all came in one batch.

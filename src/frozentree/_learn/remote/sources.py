@@ -25,7 +25,9 @@ class Source(ABC):
     array: ClassVar[str]
     element: ClassVar[str]
     position: ClassVar[str]  # Counting from 1.
-    explode: ClassVar[str]
+    fence: ClassVar[str]
+    """The same number, in a step that the optimiser leaves to itself. A filter that was pushed
+    through it would copy the reading of a cell into every test of that cell."""
     hash: ClassVar[str]
     microseconds: ClassVar[str]
 
@@ -44,13 +46,11 @@ class Source(ABC):
         quoted = list(map(self.dialect.identifier, keys))
         return self._then(lambda: self._grouped(quoted, self._named(aggregates)))
 
+    @abstractmethod
     def grouped_by_each(
         self, first: str, seconds: Sequence[str], aggregates: Mapping[str, str]
     ) -> Self:
         """Groups by the first column with each of the others in turn, whose values become `KEY`."""
-        each = {KEY: self.explode.format(self.array_of(seconds))}
-        others = {name: name for name in self.native.columns if name not in seconds}
-        return self.select(others | each).grouped([first, KEY], aggregates)
 
     def ordered(self, *names: str) -> Self:
         return self._then(lambda: self.native.sort(*names))
@@ -101,7 +101,7 @@ class _DuckDB(Source):
     array = "[{}]"
     element = "{}[{} + 1]"
     position = "LIST_POSITION({}, {})"
-    explode = "UNNEST({})"
+    fence = "UNNEST([{}])"
     hash = "CAST(HASH({}) >> 1 AS BIGINT)"
     microseconds = "EPOCH_US({})"
 
@@ -114,7 +114,6 @@ class _DuckDB(Source):
     def grouped_by_each(
         self, first: str, seconds: Sequence[str], aggregates: Mapping[str, str]
     ) -> Self:
-        # Here, grouping sets take a third of the time of exploding the rows.
         columns = self._named({first: first, KEY: f"COALESCE({', '.join(seconds)})", **aggregates})
         sets = ", ".join(f"({first}, {second})" for second in seconds)
         return self._then(
@@ -130,7 +129,9 @@ class _Spark(Source):
     array = "ARRAY({})"
     element = "{}[{}]"
     position = "ARRAY_POSITION({}, {})"
-    explode = "EXPLODE({})"
+    # The branch that is never taken has no generated code, so Spark compiles this step as many
+    # small methods. As one, it would be too long for Java's compiler, and run several times slower.
+    fence = "IF(SPARK_PARTITION_ID() < 0, SIZE(ZIP_WITH(ARRAY(0), ARRAY(0), (a, b) -> a)), {})"
     hash = "XXHASH64({})"
     microseconds = (
         "TIMESTAMPDIFF(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({} AS TIMESTAMP_NTZ))"
@@ -143,6 +144,13 @@ class _Spark(Source):
         from pyspark.sql.functions import expr
 
         return self.native.groupBy(*keys).agg(*map(expr, aggregates))
+
+    def grouped_by_each(
+        self, first: str, seconds: Sequence[str], aggregates: Mapping[str, str]
+    ) -> Self:
+        each = {KEY: f"EXPLODE({self.array_of(seconds)})"}
+        others = {name: name for name in self.native.columns if name not in seconds}
+        return self.select(others | each).grouped([first, KEY], aggregates)
 
     def _fetch(self) -> Arrow:
         return self.native.toArrow()

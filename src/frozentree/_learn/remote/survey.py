@@ -74,7 +74,8 @@ def survey(table: RemoteTable, options: Options, habits: Habits) -> Survey:
 
     def gauge(feature: Feature) -> Gauge:
         at, found = names.index(feature.name), values[feature.name]
-        column = levelled(feature, read_column(found.cells, feature.name))
+        read = typed if found.keys is None else levelled
+        column = read(feature, read_column(found.cells, feature.name))
         if feature.kind == "numeric" and (found.keys is None or len(column.levels) - 1 > bins):
             return _binned(table, at, column, found.counts, bins)
         if found.keys is None:
@@ -132,7 +133,9 @@ def _values(table: RemoteTable, at: int, sampled: Any, most: int) -> Values:
 
 def _stand_ins(values: Values, height: int) -> Any:
     """Every value, with as many of its repeats as fit. Those of missing values are left to last."""
-    order = np.argsort([to_cell(cell) is None for cell in values.cells.to_pylist()], kind="stable")
+    order = np.arange(len(values.counts))
+    if values.keys is not None:
+        order = np.argsort([to_cell(c) is None for c in values.cells.to_pylist()], kind="stable")
     room = max(height - len(order), 0)
     repeats = np.diff(np.minimum(np.cumsum(values.counts[order] - 1), room), prepend=0)
     return values.cells.take(np.resize(order.repeat(repeats + 1), height))
@@ -144,8 +147,7 @@ def _binned(table: RemoteTable, at: int, column: Column, counts: Ints, bins: int
     value = table.cleaned(CellReader(feature.name, at, feature.holds, set()))
     if feature.holds != "number":
         value = table.source.microseconds.format(value)
-    weights = np.bincount(column.values, counts, len(column.levels))
-    grid = Grid(column.levels[:-1], weights[:-1], bins, alias, table.source.dialect)
+    grid = Grid(column, counts, bins, alias, table.source.dialect)
     numbers = np.arange(len(grid.edges) + 2)
     return Gauge(
         alias,

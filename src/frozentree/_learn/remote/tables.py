@@ -141,7 +141,7 @@ class RemoteTable:
         leaf = routing_sql(
             tree, source.dialect.name, lambda ends: [end.prediction for end in ends], clean=clean
         )
-        return source.select(carried | {LEAF: leaf})
+        return source.select(carried | {LEAF: source.fence.format(leaf)})
 
 
 def mean_and_spread(groups: Arrow, centres: Floats) -> tuple[Floats, Floats]:
