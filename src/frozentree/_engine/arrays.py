@@ -58,6 +58,9 @@ class Recipe(NamedTuple):
     """Bits charged for each bit that it takes to say which of a column's splits was chosen."""
     quinlan: bool = False
     """C4.5's own rules: its branch sizes, and only columns of at least average gain."""
+    skip: int = 0
+    skip_depth: int = 0
+    """At this depth, so many of the best columns are passed over, to see where the next leads."""
 
 
 class Summary(NamedTuple):

@@ -69,12 +69,11 @@ def grow(
     """
     grower = Grower(packed, recipe, team, report)
     if spare_leaves is None:
-        pending = roots
-        while len(pending):
-            pending = grower.turn(pending, CALL_CELLS)
-        grown = grower.joined()
-    else:
-        grown = _best_first(grower, roots, spare_leaves)
+        return grower.finish(roots, roots)
+    return _level_by_level(_best_first(grower, roots, spare_leaves), roots)
+
+
+def _level_by_level(grown: Grown, roots: Ints) -> Grown:
     starts, depths = grown.records[:, START], grown.records[:, DEPTH]
     levels = depths - roots[roots[:, START].searchsorted(starts, "right") - 1, DEPTH]
     order = np.argsort(levels << 32 | starts)
@@ -136,6 +135,12 @@ class Grower:
         self.decided: list[Grown] = []
         levels = min(size.bit_length(), recipe.max_depth)
         self.advance = jit.kernel(advance, size * (self.columns + 1) * (levels + 1))
+
+    def finish(self, pending: Ints, roots: Ints) -> Grown:
+        """Decide all that is pending, and return the forest from these roots."""
+        while len(pending):
+            pending = self.turn(pending, CALL_CELLS)
+        return _level_by_level(self.joined(), roots)
 
     def turn(self, pending: Ints, budget: int) -> Ints:
         """Decide some of the pending nodes, and return those that are then pending."""

@@ -28,6 +28,9 @@ class Packed(NamedTuple):
     order: Ints | None
     """The table's row for each row number in the words, if the two differ."""
 
+    def copy(self) -> "Packed":
+        return self._replace(rows=self.rows._replace(words=self.rows.words.copy()))
+
     def in_table(self, rows: Ints) -> Ints:
         return rows if self.order is None else self.order[rows]
 

@@ -108,8 +108,11 @@ def pick_column(rows: Rows, recipe: Recipe, scratch: Scratch, node: Summary) -> 
     for column in range(len(gains)):
         if gains[column] < least - node.slack:
             scores[column] = NO_GAIN
-    best = greatest(scores)
-    if best < 0:
-        return -1
-    slack = max(node.slack, TOLERANCE * best) if recipe.ratio_power else node.slack
-    return first_tied(scores, best, slack)
+    for _ in range(1 + recipe.skip * (node.depth == recipe.skip_depth)):
+        best = greatest(scores)
+        if best < 0:
+            return -1
+        slack = max(node.slack, TOLERANCE * best) if recipe.ratio_power else node.slack
+        picked = first_tied(scores, best, slack)
+        scores[picked] = NO_GAIN
+    return picked

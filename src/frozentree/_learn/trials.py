@@ -27,10 +27,11 @@ from frozentree._engine.forests import (
     shape_of,
 )
 from frozentree._engine.growing import Grown, grow
-from frozentree._engine.packing import pack, regroup
+from frozentree._engine.packing import Packed, pack, regroup
 from frozentree._learn.folds import rows_of
 from frozentree._learn.job import Job
 from frozentree._model.stats import TOLERANCE
+from frozentree._table.raw import Array
 
 ERROR_WEIGHT = 3
 """A classifier's loss is its Brier score plus this many times its error rate."""
@@ -91,6 +92,10 @@ class Batch:
         self.tried, self.tried_roots = tried[known], filled.searchsorted(groups[known])
         self.cells = ground.cells.take(self.tried, axis=0)
 
+    def trial(self, recipe: Recipe) -> "Trial":
+        packed = self.packed.copy()
+        return Trial(self, packed, grow(packed, recipe, self.ground.team, self.roots))
+
     def _stacked(self, parts: list[Ints]) -> tuple[Ints, Ints]:
         rows, plots = np.concatenate(parts), len(self.ground.depths)
         samples = np.arange(len(parts)).repeat([len(part) for part in parts])
@@ -100,15 +105,13 @@ class Batch:
 class Trial:
     """A batch's trees by one recipe. Splits are in two, so each adds one leaf."""
 
-    def __init__(self, batch: Batch, recipe: Recipe) -> None:
-        self.batch, self.ground, rows = batch, batch.ground, batch.packed.rows
-        rows = rows._replace(words=rows.words.copy())
-        self.packed = batch.packed._replace(rows=rows)
-        self.grown = grow(self.packed, recipe, self.ground.team, batch.roots)
+    def __init__(self, batch: Batch, packed: Packed, grown: Grown) -> None:
+        self.batch, self.ground, self.packed, self.grown = batch, batch.ground, packed, grown
         self.shape = shape_of(self.grown)
         self.measures = measured(self.packed, self.shape)
         self.weights = self.measures.weights
-        nodes, roots = np.arange(len(self.weights)), len(batch.roots)
+        nodes, roots = np.arange(len(self.weights)), int(self.shape.first_children[0])
+        self.roots = slice(roots)
         self.parents = np.concatenate([nodes[:roots], nodes.repeat(self.shape.branches)])
         edges = [roots]
         while edges[-1] < len(nodes):
@@ -125,7 +128,7 @@ class Trial:
             return self.own
         damping = 1 + strength / self.weights[self.parents]
         shrunk: Floats = (self.own - self.own[self.parents]) / damping[:, None]
-        shrunk[: len(self.batch.roots)] = self.own[: len(self.batch.roots)]
+        shrunk[self.roots] = self.own[self.roots]
         for level in self.levels:
             shrunk[level] += shrunk.take(self.parents[level], axis=0)
         return shrunk
@@ -136,22 +139,39 @@ class Trial:
         first: Ints = (stakes >= stakes.max(axis=1, keepdims=True) * (1 - TOLERANCE)).argmax(axis=1)
         return first
 
-    def prices(self) -> Floats:
-        """The price per leaf from which each node is a leaf, by its training loss."""
-        risks = self.measures.variances
-        if len(self.ground.costs):
-            stakes = self.own * self.ground.costs
-            whole = stakes.sum(axis=1)
-            brier = whole - (stakes * stakes).sum(axis=1) / whole
-            risks = brier + ERROR_WEIGHT * (whole - stakes.max(axis=1))
-        prices = prices_of(self.shape.first_children, self.shape.branches, risks * self.weights)
-        if (spare := self.ground.spare_leaves) is not None:
-            roots = self.batch.roots[:, START].searchsorted(self.shape.starts, "right") - 1
-            samples = self.batch.sample_of_root[roots]
+    def risks(self) -> Floats:
+        """Each node's training loss as a leaf."""
+        if not len(self.ground.costs):
+            return self.measures.variances * self.weights
+        stakes = self.own * self.ground.costs
+        whole = stakes.sum(axis=1)
+        brier = whole - (stakes * stakes).sum(axis=1) / whole
+        risks: Floats = (brier + ERROR_WEIGHT * (whole - stakes.max(axis=1))) * self.weights
+        return risks
+
+    def root_of_each(self) -> Ints:
+        return self.shape.starts[self.roots].searchsorted(self.shape.starts, "right") - 1
+
+    def prices(self, spare_leaves: int | None) -> Floats:
+        """The price per leaf from which each node is a leaf; 0 if its sample has no room for it."""
+        prices = prices_of(self.shape.first_children, self.shape.branches, self.risks())
+        if spare_leaves is not None:
+            samples = self.batch.sample_of_root[self.root_of_each()]
             order = np.lexsort((-prices, samples))
             places = np.arange(len(order)) - samples[order].searchsorted(samples[order])
-            prices[order[places >= spare]] = 0.0
+            prices[order[places >= spare_leaves]] = 0.0
         return prices
+
+    def outcomes(self, price: float) -> tuple[Floats, Ints]:
+        """For each root once pruned: its training loss plus the price of its leaves, and those."""
+        splits, kept = self._pruned(self.prices(None) > price)
+        ends, roots = kept & ~splits, self.root_of_each()
+        return np.bincount(roots[ends], self.risks()[ends] + price), np.bincount(roots[ends])
+
+    def _pruned(self, splits: Array) -> tuple[Array, Array]:
+        kept = splits[self.parents]
+        kept[self.roots] = True
+        return splits, kept
 
     def stops(self) -> Ints:
         """The leaf of each row that is tried."""
@@ -161,11 +181,11 @@ class Trial:
 
     def totals(self, strengths: Sequence[float], grid: Floats) -> Floats:
         """Squared loss, error and leaves, summed over the samples, at each strength and price."""
-        prices, tried = self.prices(), self._tried()
+        prices, tried = self.prices(self.ground.spare_leaves), self._tried()
         # A node is a leaf from its own price up to its parent's.
         first = grid.searchsorted(prices)
         last = first[self.parents]
-        last[: len(self.batch.roots)] = len(grid)
+        last[self.roots] = len(grid)
         shown = np.flatnonzero(first < last)
         first, last, tried = first[shown], last[shown], tried[shown]
 
@@ -210,9 +230,7 @@ class Trial:
 
     def cut(self, price: float) -> tuple[Grown, Ints]:
         """The forest pruned at a price, and which of the nodes are left."""
-        splits = self.prices() > price
-        kept = splits[self.parents]
-        kept[: len(self.batch.roots)] = True
+        splits, kept = self._pruned(self.prices(self.ground.spare_leaves) > price)
         records = self.grown.records[kept]
         records[~splits[kept], COLUMN], records[~splits[kept], BRANCHES] = -1, 0
         return Grown(records, self.grown.gains[kept], self.grown.codes), np.flatnonzero(kept)

@@ -19,6 +19,7 @@ from frozentree._engine.building import build, objects
 from frozentree._engine.threads import Team
 from frozentree._learn.folds import canonical, held_out, shuffled
 from frozentree._learn.job import Job, limited, progress_bar, require_counts, table_for
+from frozentree._learn.lookahead import looked_ahead
 from frozentree._learn.options import Options, chosen
 from frozentree._learn.trials import ERROR_WEIGHT, Batch, Ground, Sample, Trial
 from frozentree._model.cells import Cell
@@ -116,7 +117,8 @@ def tune_report(
         samples = [Sample(np.delete(everything, fold), fold) for fold in folds]
         candidate, strength, price, scores = search.best(task, samples)
         [batch] = search.batches([Sample(everything, everything[:0])], candidate.denoised)
-        tree = job.tree(_finished(search.trial(batch, candidate), strength, price))
+        trial = looked_ahead(batch, search.recipe(candidate), price)
+        tree = job.tree(_finished(trial, strength, price))
     return Tuning(tree, candidate.name, price / weight, strength, FrozenMap(scores))
 
 
@@ -143,17 +145,18 @@ class _Search:
         count = math.ceil(2 * math.log2(whole / least)) + 1
         self.grid = least * math.sqrt(2) ** np.arange(count)
 
-    def trial(self, batch: Batch, candidate: Candidate) -> Trial:
+    def recipe(self, candidate: Candidate) -> Recipe:
         recipe = limited(candidate.recipe, self.options)
         if (spare := self.ground.spare_leaves) is not None:
             recipe = recipe._replace(
                 max_depth=min(recipe.max_depth, int(self.ground.depths.max()) + spare)
             )
-        return self._counted(Trial(batch, recipe))
+        return recipe
 
-    def _counted(self, trial: Trial) -> Trial:
+    def trial(self, batch: Batch, recipe: Recipe) -> Trial:
+        trial = batch.trial(recipe)
         if self.report:
-            self.report(len(trial.batch.samples))
+            self.report(len(batch.samples))
         return trial
 
     def batches(self, samples: Sequence[Sample], denoised: bool) -> Iterator[Batch]:
@@ -167,7 +170,7 @@ class _Search:
         members = [Sample(rows[shuffled(len(rows), turn)[:part]], rows) for turn in turns]
         offsets, votes = np.zeros((2, len(y)))
         for batch in self.ground.batches(members):
-            trial = self._counted(Trial(batch, Recipe(SQUARED_ERROR)))
+            trial = self.trial(batch, Recipe(SQUARED_ERROR))
             answers = trial.estimates(_MEMBER_STRENGTH)[trial.stops(), 0]
             offsets += np.bincount(batch.tried, answers - y[batch.tried], len(y))
             votes += np.bincount(batch.tried, minlength=len(y))
@@ -180,7 +183,9 @@ class _Search:
             for batch in self.batches(samples, denoised):
                 for own, candidate in zip(totals, candidates, strict=True):
                     if candidate.denoised == denoised:
-                        own += self.trial(batch, candidate).totals(_STRENGTHS, self.grid)
+                        own += self.trial(batch, self.recipe(candidate)).totals(
+                            _STRENGTHS, self.grid
+                        )
         return np.maximum(totals, 0.0)
 
     def best(self, task: Task, samples: Sequence[Sample]) -> _Choice:

@@ -7,7 +7,7 @@ from frozentree._model.cells import HOLDS, Cell, Holds, listed, shown
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Equals, OneOf
 from frozentree._model.errors import TreeError, WrongTypeError
-from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, Split, children
+from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, Split, parts_of
 from frozentree._model.stats import Counts, Moments, finite
 
 
@@ -15,10 +15,7 @@ def distinct_nodes(root: Node) -> list[Node]:
     """Every node and default once, however many places share it."""
     found, seen = [root], {id(root)}
     for node in found:
-        if isinstance(node, Leaf):
-            continue
-        default = (node.default,) if isinstance(node, MultiwaySplit) and node.default else ()
-        for child in children(node) + default:
+        for child in parts_of(node):
             if id(child) not in seen:
                 seen.add(id(child))
                 found.append(child)

@@ -28,7 +28,7 @@ _CAN_HOLD: dict[str, tuple[Holds | None, ...]] = {
 }
 
 
-def _name(name: str) -> str:
+def column_name(name: str) -> str:
     if not isinstance(name, str):
         raise WrongTypeError(f"A column's name is text; got {shown(name)}.")
     return str.__str__(name)
@@ -54,7 +54,7 @@ class Feature:
     seen in training, sorted and without `None`; no prediction depends on it.
     """
 
-    name: str = attrs.field(converter=_name)
+    name: str = attrs.field(converter=column_name)
     kind: Kind
     holds: Holds | None = attrs.field(default=None, kw_only=True)
     categories: tuple[Cell, ...] = attrs.field(
@@ -95,7 +95,7 @@ class Target:
     refitting go on to honour the costs that the tree was grown with.
     """
 
-    name: str = attrs.field(converter=_name)
+    name: str = attrs.field(converter=column_name)
     classes: tuple[Cell, ...] = attrs.field(default=(), converter=_sorted_cells)
     costs: Mapping[Cell, float] = attrs.field(factory=dict, kw_only=True, converter=_costs)
 

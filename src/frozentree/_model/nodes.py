@@ -9,6 +9,7 @@ from typing import Any, Self, TypeAlias, cast, final
 import attrs
 
 from frozentree._model.cells import Cell, shown, to_cell
+from frozentree._model.columns import column_name
 from frozentree._model.conditions import Condition
 from frozentree._model.errors import TreeError, WrongTypeError
 from frozentree._model.frozenmap import FrozenMap
@@ -80,11 +81,6 @@ def _probabilities(given: Mapping[Any, float] | None) -> Mapping[Cell, float] | 
     return shares
 
 
-def _name(feature: str) -> str:
-    _is(str, "a feature's name", feature)
-    return str.__str__(feature)
-
-
 def _branches(given: Mapping[Any, Node]) -> Mapping[Cell, Node]:
     if not (branches := FrozenMap(given)):
         raise TreeError("A multiway split needs at least one branch.")
@@ -118,7 +114,7 @@ class MultiwaySplit(_Deep):
     child nor a counted leaf, and in a grown tree it has the split's own stats.
     """
 
-    feature: str = attrs.field(converter=_name)
+    feature: str = attrs.field(converter=column_name)
     branches: Mapping[Cell, Node] = attrs.field(converter=_branches)
     default: Leaf | None = None
     stats: Stats | None = attrs.field(default=None, kw_only=True)
@@ -135,7 +131,7 @@ class MultiwaySplit(_Deep):
 class BinarySplit(_Deep):
     """A test of one feature: a row goes left when the condition holds."""
 
-    feature: str = attrs.field(converter=_name)
+    feature: str = attrs.field(converter=column_name)
     condition: Condition
     left: Node
     right: Node
@@ -160,6 +156,13 @@ def children(node: Node) -> tuple[Node, ...]:
     if isinstance(node, BinarySplit):
         return node.left, node.right
     return () if isinstance(node, Leaf) else tuple(node.branches.values())
+
+
+def parts_of(node: Node) -> tuple[Node, ...]:
+    """The children, and then the default if there is one."""
+    if type(node) is MultiwaySplit and node.default:
+        return *children(node), node.default
+    return children(node)
 
 
 def nodes(root: Node) -> Iterator[Node]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Final, TypeAlias
 
 from frozentree._model.cells import Cell
-from frozentree._model.nodes import BinarySplit, Leaf, Node, children, nodes
+from frozentree._model.nodes import BinarySplit, Leaf, Node, children, nodes, parts_of
 from frozentree._model.tree import Tree, require_tree
 
 
@@ -21,8 +21,11 @@ class Side(enum.Enum):
 
 
 LEFT: Final = Side.LEFT
+"""The step from a binary split where its condition holds."""
 RIGHT: Final = Side.RIGHT
+"""The step from a binary split where its condition does not hold."""
 DEFAULT: Final = Side.DEFAULT
+"""The step from a multiway split to its default."""
 
 Step: TypeAlias = Cell | Side
 Path: TypeAlias = tuple[Step, ...]
@@ -38,6 +41,11 @@ def steps(node: Node) -> tuple[Step, ...]:
     if isinstance(node, BinarySplit):
         return LEFT, RIGHT
     return () if isinstance(node, Leaf) else tuple(node.branches)
+
+
+def parts_by_step(node: Node) -> dict[Step, Node]:
+    """The children and then any default, by the step that leads to each."""
+    return dict(zip((*steps(node), DEFAULT), parts_of(node), strict=False))
 
 
 def walk(tree: Tree | Node) -> Iterator[tuple[Path, Node]]:
