@@ -7,7 +7,7 @@ from typing import Any, final
 import attrs
 import numpy as np
 
-from frozentree._apply.labelled import read_labelled
+from frozentree._apply.labelled import read_labelled, require_known_labels
 from frozentree._apply.predicting import leaves_reached, predictions, shares_by_node
 from frozentree._engine.arrays import Floats, Ints
 from frozentree._model.cells import Cell
@@ -74,7 +74,7 @@ class Evaluation:
         return self._score("r2")
 
     def __str__(self) -> str:
-        rows = f"on {self.weight:,.10g} rows"
+        rows = f"on {self.weight:,.10g} row" + "s" * (self.weight != 1)
         if not self.confusion:
             return f"RMSE {self.rmse:.4g}, MAE {self.mae:.4g}, R2 {self.r2:.3f} {rows}"
         cost = f", cost {self.cost:.4g}" if self.cost != self.error else ""
@@ -82,20 +82,12 @@ class Evaluation:
 
 
 def evaluate(
-    tree: Tree, data: Data, y: Any = None, *, target: str | None = None, weights: Any = None
+    tree: Tree, data: Data, y: Any = None, *, target: str | int | None = None, weights: Any = None
 ) -> Evaluation:
-    """Score the tree. The labels are `y`, the column named as in training, or else the last.
-
-    >>> from frozentree import AtMost, BinarySplit, Leaf
-    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), ["age"])
-    >>> print(evaluate(tree, [(25, "no"), (28, "yes"), (41, "yes"), (50, "yes")]))
-    accuracy 75.0%, Brier 0.500 on 4 rows
-    """
+    """`frozentree.evaluate`, for a table in memory."""
     columns, table = read_labelled(tree, data, y, target, weights)
-    return scored(tree, table, leaves_reached(tree, columns, len(table.y)))
-
-
-def scored(tree: Tree, table: Table, stops: Ints) -> Evaluation:
+    require_known_labels(tree, table)
+    stops = leaves_reached(tree, columns, len(table.y))
     weights = np.ones(len(stops)) if table.weights is None else table.weights
     if tree.target.classes:
         return _classification(tree, table, stops, weights)

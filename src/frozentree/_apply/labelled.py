@@ -11,7 +11,7 @@ from frozentree._model.errors import DataError
 from frozentree._model.reading import CellReader
 from frozentree._model.tree import Tree, require_tree
 from frozentree._table.columns import amounts, class_labels
-from frozentree._table.layout import as_names
+from frozentree._table.layout import column_name
 from frozentree._table.raw import Array, Raw, as_coded, occurring
 from frozentree._table.sheets import Data, Sheet, read_sheet
 from frozentree._table.training import Reader, Table
@@ -24,21 +24,18 @@ class Labelled(NamedTuple):
     """With no columns. Its classes are the tree's and any new ones."""
 
 
-def read_labelled(tree: Tree, data: Data, y: Any, target: str | None, weights: Any) -> Labelled:
+def read_labelled(
+    tree: Tree, data: Data, y: Any, target: str | int | None, weights: Any
+) -> Labelled:
     sheet, own = read_sheet(data), require_tree(tree).target
     if not sheet.height:
         raise DataError("The table has no rows.")
     if y is None and sheet.names is None:
-        y, sheet = sheet.columns[-1], sheet._replace(columns=sheet.columns[:-1])
-        if len(sheet.columns) != len(tree.features):
-            raise DataError(
-                f"Expected {len(tree.features)} cells and then the label in each row; "
-                f"got {len(sheet.columns) + 1} in all. Give the labels as y if they are apart."
-            )
+        y, sheet = _without_labels(sheet, len(tree.features), target)
     elif y is None:
-        y = _named(sheet, as_names(target or own.name)[0], "labels", "target= or y")
+        y = sheet.columns[place_of(sheet, own.name if target is None else target, "target")]
     if isinstance(weights, str):
-        weights = _named(sheet, weights, "weights", "weights=")
+        weights = sheet.columns[place_of(sheet, weights, "weights")]
     reader = Reader(sheet.height, weights)
     labels = reader.read(own.name, y, lambda raw: _labels(raw, own))
     reader.finish()
@@ -48,13 +45,37 @@ def read_labelled(tree: Tree, data: Data, y: Any, target: str | None, weights: A
     return Labelled(columns, Table(tree.features, [], new, labels[0], reader.weights))
 
 
-def _named(sheet: Sheet, name: str, what: str, how: str) -> Any:
-    if name not in (names := sheet.names or []):
+def _without_labels(sheet: Sheet, features: int, target: str | int | None) -> tuple[Any, Sheet]:
+    columns = list(sheet.columns)
+    if len(columns) != features + 1:
         raise DataError(
-            f"The {what} should be in {name!r}, but the columns are ({listed(names)}). "
-            f"Say where they are with {how}."
+            f"Expected rows of {features + 1} cells, the features and the label; "
+            f"got {len(columns)}. Give the labels as y if they are apart."
         )
-    return sheet.columns[names.index(name)]
+    at = -1 if target is None or isinstance(target, str) else place_of(sheet, target, "target")
+    return columns.pop(at), sheet._replace(columns=columns)
+
+
+def place_of(sheet: Sheet, column: str | int, option: str) -> int:
+    names = sheet.names or [f"x{at}" for at in range(len(sheet.columns))]
+    if isinstance(column, str) and column not in names:
+        raise DataError(
+            f"The {'labels' if option == 'target' else option} should be in {column!r}, but the "
+            f"columns are ({listed(names)}). Say where they are with {option}=."
+        )
+    return names.index(column_name(option, column, names))
+
+
+def require_known_labels(tree: Tree, table: Table) -> None:
+    """Scoring a tree on labels that are all strange to it is surely a mistake."""
+    known = tree.target.classes
+    if len(known) > 1 and len(table.target.classes) > len(known) + 1:
+        found = [table.target.classes[at] for at in np.unique(table.y)]
+        if not set(found) & set(known):
+            raise DataError(
+                f"The labels are ({listed(found)}), but the tree's are ({listed(known)}). "
+                "Check which column holds them, and how they are written."
+            )
 
 
 def _labels(raw: Raw, target: Target) -> tuple[Array, list[Cell]]:

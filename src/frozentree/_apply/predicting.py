@@ -39,7 +39,7 @@ def predict_proba_many(tree: Tree, data: Data) -> Floats:
 
 
 def _stops(tree: Tree, data: Data) -> Ints:
-    sheet = read_sheet(data)
+    sheet = read_sheet(data, keep_blank=True)
     return leaves_reached(tree, tested_columns(tree, sheet), sheet.height, sheet.matrix)
 
 

@@ -28,20 +28,11 @@ def refit(
     data: Data,
     y: Any = None,
     *,
-    target: str | None = None,
+    target: str | int | None = None,
     weights: Any = None,
     costs: Mapping[Any, float] | None = None,
 ) -> Tree:
-    """The same splits, with stats and predictions from these rows.
-
-    A category that is new to a multiway split gets a leaf of its own. A leaf that no row reaches
-    keeps its prediction, with empty stats. `costs` defaults to the tree's own.
-
-    >>> from frozentree import AtMost
-    >>> tree = Tree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("no")), ["age"])
-    >>> refit(tree, [(25, "no"), (41, "yes")]).root.right
-    Leaf('yes', stats=Counts(per_class={'yes': 1.0}))
-    """
+    """`frozentree.refit`, for a table in memory."""
     columns, table = read_labelled(tree, data, y, target, weights)
     packed = pack(with_costs(table, costs), MULTIWAY, Team(1))
     return trusted_tree(Stem(tree, columns, packed).grafted(), tree.features, packed.table.target)
@@ -62,6 +53,7 @@ class Stem:
         shape, depths = laid_out(branches, np.bincount(stops, minlength=len(flat.nodes)))
         regroup(packed, shape.starts[stops], packed.rows.words)
         self.stats = stats_of(measured(packed, shape), self.target)
+        self.parents = np.arange(len(branches)).repeat(branches)
         self.leaves = int((shape.branches == 0).sum())
         tips = np.flatnonzero((shape.branches == 0) & (shape.ends > shape.starts))
         self.tips = tips[shape.starts[tips].argsort()]
@@ -77,14 +69,22 @@ class Stem:
         node, stats = self.nodes[at], self.stats[at]
         if isinstance(node, BinarySplit):
             return BinarySplit(node.feature, node.condition, *below, stats=stats)
-        old = node if isinstance(node, Leaf) else node.default
-        leaf = old and Leaf(old.prediction, stats=stats)
-        if stats.weight:
-            leaf = Leaf(answer_of(stats, self.target), stats=stats)
+        leaf = Leaf(self._answer(at, node if isinstance(node, Leaf) else node.default), stats=stats)
         if isinstance(node, Leaf):
-            return leaf or node
+            return leaf
         branches = dict(zip(node.branches, below, strict=True))
         return MultiwaySplit(node.feature, branches, leaf, stats=stats)
+
+    def _answer(self, at: int, old: Leaf | None) -> Cell:
+        """With no rows, a node keeps an answer that fits the target, or takes its parent's."""
+        if not self.stats[at].weight and old:
+            kept, classes = old.prediction, self.target.classes
+            like = (type(classes[0]),) if classes else (int, float)
+            if type(kept) in like and (kept in classes or not classes):
+                return kept
+        while not self.stats[at].weight:
+            at = self.parents[at - 1]
+        return answer_of(self.stats[at], self.target)
 
 
 def _rebuilt(nodes: list[Node], make: Callable[[int, list[Node]], Node]) -> Node:

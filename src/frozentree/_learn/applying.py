@@ -15,7 +15,7 @@ def evaluate(
     data: Data,
     y: Any = None,
     *,
-    target: str | None = None,
+    target: str | int | None = None,
     weights: Any = None,
     memory: int | None = None,
 ) -> Evaluation:
@@ -43,7 +43,7 @@ def refit(
     data: Data,
     y: Any = None,
     *,
-    target: str | None = None,
+    target: str | int | None = None,
     weights: Any = None,
     costs: Mapping[Any, float] | None = None,
     memory: int | None = None,

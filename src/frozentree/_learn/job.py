@@ -34,7 +34,7 @@ def table_for(
     layout = lay_out(sheet, y, get("features"), get("target"), get("weights"))
     kinds = stated_kinds(layout, get("categorical"), get("numeric"), get("ignore"))
     if only is not None:
-        only = column_name("feature", only, list(layout.features))
+        only = column_name("column", only, list(layout.features))
         kinds |= {name: "unused" for name in layout.features if name != only}
     if (start := options.get("start")) is not None:
         # A column that the kept splits test is read as they need it, unless the options say.

@@ -1,6 +1,5 @@
 """The options that all learners share, declared and checked once."""
 
-import math
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
@@ -80,7 +79,7 @@ def check_number(name: str, value: Any, least: float, *, whole: bool = False) ->
     rule = f"{name} is a {'whole' if whole else 'finite'} number of at least {least}"
     if isinstance(value, bool) or not issubclass(type(value), Integral if whole else Real):
         raise WrongTypeError(f"{rule}; got {shown(value)}.")
-    if not least <= value < math.inf:
+    if not least <= value < 1e300:
         raise OptionError(f"{rule}; got {shown(value)}.")
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, final
 import attrs
 import numpy as np
 
-from frozentree._apply.labelled import read_labelled
+from frozentree._apply.labelled import read_labelled, require_known_labels
 from frozentree._apply.predicting import leaves_reached
 from frozentree._engine.arrays import ENTROPY, GINI, Floats
 from frozentree._engine.building import answer_of
@@ -108,7 +108,7 @@ def prune_reduced_error(
     data: Data,
     y: Any = None,
     *,
-    target: str | None = None,
+    target: str | int | None = None,
     weights: Any = None,
     costs: Costs = None,
 ) -> Tree:
@@ -118,6 +118,7 @@ def prune_reduced_error(
     """
     pruner = _Pruner(tree, costs)
     columns, table = read_labelled(tree, data, y, target, weights)
+    require_known_labels(tree, table)
     nodes, classes = leaves_reached(tree, columns, len(table.y)), table.target.classes
     size, stakes = (
         len(pruner.nodes),

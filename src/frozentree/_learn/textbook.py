@@ -1,6 +1,6 @@
 """The steps of the textbook algorithm, each as a function of its own."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -68,9 +68,13 @@ def partition(rows: Data, column: str | int) -> Mapping[Cell, Any]:
     >>> partition([(1, "yes"), (0, "no"), (1, "no")], 0)
     {0: ((0, 'no'),), 1: ((1, 'yes'), (1, 'no'))}
     """
-    if isinstance(rows, list | tuple | Iterator | set | frozenset):
-        rows = [tuple(row) if type(row) is list else row for row in rows if row != []]
-    sheet = read_sheet(rows)
+    if isinstance(rows, Iterable) and not (
+        hasattr(rows, "shape") or isinstance(rows, str | Mapping)
+    ):
+        rows = [
+            tuple(row) if type(row) is list else row for row in rows if type(row) is not list or row
+        ]
+    sheet = read_sheet(rows, keep_blank=True)
     if not sheet.height:
         return FrozenMap({})
     names = sheet.names or [f"x{at}" for at in range(len(sheet.columns))]

@@ -17,6 +17,7 @@ from frozentree._engine.arrays import (
 )
 from frozentree._engine.building import build, objects
 from frozentree._engine.threads import Team
+from frozentree._explain.wording import counted
 from frozentree._learn.folds import canonical, held_out, shuffled
 from frozentree._learn.job import Job, limited, progress_bar, require_counts, table_for
 from frozentree._learn.lookahead import looked_ahead
@@ -80,8 +81,9 @@ class Tuning:
 
     def __str__(self) -> str:
         scores = ", ".join(f"{name} {score:.4g}" for name, score in self.scores.items())
+        size = counted(len(leaves(self.tree)), "leaf", "leaves")
         return (
-            f"{len(leaves(self.tree))} leaves by {self.recipe}, alpha {self.alpha:.3g}, "
+            f"{size} by {self.recipe}, alpha {self.alpha:.3g}, "
             f"shrinkage {self.shrinkage:g}; cross-validated {scores or 'on nothing'}"
         )
 
@@ -174,7 +176,9 @@ class _Search:
             answers = trial.estimates(_MEMBER_STRENGTH)[trial.stops(), 0]
             offsets += np.bincount(batch.tried, answers - y[batch.tried], len(y))
             votes += np.bincount(batch.tried, minlength=len(y))
-        return sample._replace(targets=(y + offsets / np.maximum(votes, 1))[rows])
+        offsets = (offsets / np.maximum(votes, 1))[rows]
+        offsets -= np.average(offsets, weights=self.ground.weights[rows])  # The mean stays true.
+        return sample._replace(targets=y[rows] + offsets)
 
     def totals(self, candidates: Sequence[Candidate], samples: Sequence[Sample]) -> Floats:
         """By candidate, strength, measure (squared loss, error, leaves) and price."""
@@ -202,7 +206,8 @@ class _Search:
             padded = np.concatenate([demerit[..., :1], demerit, demerit[..., -1:]], axis=-1)
             demerit = (padded[..., :-2] + 2 * demerit + padded[..., 2:]) / 4
         demerit[1:] *= _HANDICAP
-        at = np.unravel_index((demerit <= demerit.min() * (1 + TOLERANCE)).argmax(), demerit.shape)
+        tied = np.argwhere(demerit <= demerit.min() * (1 + TOLERANCE)).tolist()
+        at = tuple(min(tied, key=lambda at: (at[0], at[1], -at[2])))  # The highest price.
         missed = "cost" if self.ground.table.target.costs else "error"
         scores = {missed: float(error[at]) * self.ground.mean_cost, "brier": float(squared[at])}
         if task == "regression":

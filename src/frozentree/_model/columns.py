@@ -15,7 +15,7 @@ from frozentree._model.cells import (
     shown,
     to_cell,
 )
-from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.errors import OptionError, TreeError, WrongTypeError
 from frozentree._model.frozenmap import FrozenMap
 from frozentree._model.stats import amount
 
@@ -110,5 +110,13 @@ class Target:
 
 
 def costed(target: Target, costs: Mapping[Any, float] | None) -> Target:
-    """The target with these costs, or with its own if there are none."""
-    return target if costs is None else Target(target.name, target.classes, costs=costs)
+    """The target with the `costs` option, or with its own costs if that is not given."""
+    if costs is None:
+        return target
+    if not target.classes:
+        raise OptionError("costs is for classes. In a regression, use weights.")
+    try:
+        return Target(target.name, target.classes, costs=costs)
+    except (TreeError, WrongTypeError) as error:
+        kind = OptionError if isinstance(error, TreeError) else WrongTypeError
+        raise kind(f"costs maps each label to a number above 0. {error}") from None

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from frozentree._apply import evaluation
 from frozentree._apply.evaluation import Evaluation
-from frozentree._apply.labelled import _named
+from frozentree._apply.labelled import place_of
 from frozentree._apply.refitting import refit
 from frozentree._engine.arrays import Floats
 from frozentree._learn.options import check_number
@@ -37,19 +37,18 @@ from frozentree._model.reading import RowReader
 from frozentree._model.rewriting import fold, with_parts
 from frozentree._model.tree import Tree, derived, trusted_tree
 from frozentree._model.walking import leaves
-from frozentree._table.layout import as_names
 
 
 def labelled_table(
-    source: Source, tree: Tree, y: Any, target: str | None, weights: Any, memory: int | None
+    source: Source, tree: Tree, y: Any, target: str | int | None, weights: Any, memory: int | None
 ) -> RemoteTable:
     check_number("memory", memory, 0, whole=True)
     sheet, reader = header(source, y, weights), derived(tree, RowReader)
-    target = as_names(target or tree.target.name)[0]
-    _named(sheet, target, "labels", "target=")
+    names = sheet.names or []
+    target = names[place_of(sheet, tree.target.name if target is None else target, "target")]
     if weights is not None:
-        _named(sheet, weights, "weights", "weights=")
-    reader.require(dict.fromkeys(sheet.names or ()))
+        place_of(sheet, weights, "weights")
+    reader.require(dict.fromkeys(names))
     tested = [cell.name for cell in reader.cells]
     return RemoteTable(source, tested, target, weights, memory, not tree.target.classes)
 
