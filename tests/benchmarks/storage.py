@@ -6,10 +6,11 @@ python -m tests.benchmarks.storage [nodes ...]
 import random
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import frozentree as ft
+from tests.benchmarks.common import best_time
 
 FEATURES = [f"x{at}" for at in range(20)]
 
@@ -39,16 +40,6 @@ def random_tree(size, regression):
     return ft.Tree(forest[0], FEATURES)
 
 
-def best_time(repeats, action, *arguments):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = action(*arguments)
-        times.append(time.perf_counter() - start)
-        del result
-    return min(times)
-
-
 def main(sizes):
     print(f"{'tree':<15}{'nodes':>10}{'MB':>8}{'save, s':>10}{'load, s':>10}")
     with tempfile.TemporaryDirectory() as folder:
@@ -56,8 +47,8 @@ def main(sizes):
         for task in ("classification", "regression"):
             for size in sizes:
                 tree, repeats = random_tree(size, task == "regression"), 3 if size < 10**6 else 1
-                saving = best_time(repeats, ft.save, tree, path)
-                loading = best_time(repeats, ft.load, path)
+                saving = best_time(partial(ft.save, tree, path), 0, repeats)
+                loading = best_time(partial(ft.load, path), 0, repeats)
                 megabytes = path.stat().st_size / 1e6
                 print(f"{task:<15}{size:>10,}{megabytes:>8.1f}{saving:>10.3f}{loading:>10.3f}")
 
