@@ -30,6 +30,15 @@ def test_retraining_on_one_more_row_changes_counts_and_no_rule():
     ]
 
 
+def test_the_counts_that_a_default_shares_with_its_split_are_listed_once():
+    table = [("red", "a"), ("blue", "b"), ("blue", "b")]
+    before = reference.id3(table)
+    changes = ft.diff(before, reference.id3([*table, ("blue", "b")]))
+    assert [change.path for change in changes.counts] == [(), ("blue",)]
+    outvoted = ft.diff(before, reference.id3([*table, *[("red", "a")] * 2]))
+    assert [change.path for change in outvoted.rules] == [(DEFAULT,)]
+
+
 def test_a_changed_prediction_is_given_with_its_place_and_both_nodes():
     changes = ft.diff(WEATHER, ft.replace_at(WEATHER, ("sunny", RIGHT), Leaf("yes")))
     [change] = changes.rules

@@ -40,6 +40,12 @@ def test_a_picture_has_the_names_the_counts_and_a_legend():
     ]
 
 
+def test_a_picture_names_the_costs_that_decide_its_labels():
+    tree = ft.cart([(0, "no"), (0, "no"), (0, "<yes>")], costs={"<yes>": 5})
+    assert "Cost of a miss: <yes> 5" in texts(ft.to_svg(tree))
+    assert "Cost of a miss: &lt;yes&gt; 5" in ft.to_dot(tree)
+
+
 def test_a_bar_shows_the_class_shares():
     rects = nodes(ft.to_svg(tennis()))[0].iter(f"{SVG}rect")
     widths = {rect.get("fill"): float(rect.get("width")) for rect in rects}

@@ -85,7 +85,7 @@ def test_depth_is_no_obstacle():
         ({}, "At nested: A split is"),
         ({"x": "a"}, "At nested: Expected a dict from each value of 'x'"),
         ({"x": {}}, "At nested: A multiway split needs"),
-        ({0: {0: "a"}}, "At nested: Expected a feature's name"),
+        ({0: {0: "a"}}, "At nested: A column's name is text"),
         ({"x": {0: "a", 1: None}}, "At nested['x'][1]: A leaf predicts"),
         ({"x": {0: SIDES | {"value": 1, "right": []}}}, "At nested['x'][0]['right']: []"),
         ({"x": {0: SIDES | {"threshold": "low"}}}, "At nested['x'][0]: A threshold is"),

@@ -1,6 +1,6 @@
 """What reaches a node: for each feature tested on the way, the cells that get through."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, assert_never, final
 
 import attrs
@@ -8,9 +8,9 @@ import attrs
 from frozentree._explain.wording import value_words
 from frozentree._model.cells import Cell, Ordered, in_order
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
-from frozentree._model.nodes import BinarySplit, Node, Split, children
+from frozentree._model.nodes import BinarySplit, Split
 from frozentree._model.tree import Tree, derived
-from frozentree._model.walking import DEFAULT, LEFT, Side, Step, steps
+from frozentree._model.walking import LEFT, Side, Step
 
 _NONE: frozenset[Cell] = frozenset()
 
@@ -165,10 +165,3 @@ def narrowed(tree: Tree, region: Region, split: Split, step: Step) -> Region:
     """What is left of a split's region after one step."""
     before = reaching(tree, region, split.feature)
     return {**region, split.feature: both(before, step_clause(split, step))}
-
-
-def exits(split: Split) -> Iterator[tuple[Step, Node]]:
-    """Each way out of a split and where it leads: to the children, and last to any default."""
-    yield from zip(steps(split), children(split), strict=True)
-    if not isinstance(split, BinarySplit) and split.default is not None:
-        yield DEFAULT, split.default

@@ -10,10 +10,9 @@ from frozentree._explain.wording import counted, figure, value_words
 from frozentree._model.cells import Cell, in_order
 from frozentree._model.columns import Feature, Target
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
-from frozentree._model.rewriting import parts_by_step
 from frozentree._model.stats import Counts, Moments
 from frozentree._model.tree import Tree, require_tree
-from frozentree._model.walking import Path, leaves
+from frozentree._model.walking import DEFAULT, Path, leaves, parts_by_step
 
 _Number: TypeAlias = Callable[[float], str]
 
@@ -88,6 +87,8 @@ def diff(old: Tree, new: Tree) -> Diff:
         elif _figures(was) != _figures(now):
             counts.append(_change(path, region, was, now, _figure_words))
         before, after = parts_by_step(was), parts_by_step(now)
+        if _default_echoes(was, now):
+            del before[DEFAULT], after[DEFAULT]
         for step in reversed(after | before):
             split = now if step in after else was
             assert not isinstance(split, Leaf)
@@ -103,6 +104,15 @@ def _alike(was: Node, now: Node, comparable: set[str]) -> bool:
             return one == two
         case (BinarySplit(a), BinarySplit(b)) | (MultiwaySplit(a), MultiwaySplit(b)):
             return a == b and a in comparable
+    return False
+
+
+def _default_echoes(was: Node, now: Node) -> bool:
+    """Whether a default keeps its answer, and has its split's stats, which are reported there."""
+    match was, now:
+        case MultiwaySplit(default=Leaf() as one), MultiwaySplit(default=Leaf() as two):
+            same = (one.prediction, one.probabilities) == (two.prediction, two.probabilities)
+            return same and (one.stats, two.stats) == (was.stats, now.stats)
     return False
 
 

@@ -61,8 +61,7 @@ def _legend(drawn: Sketch) -> str:
     if drawn.scale:
         low, high = drawn.scale
         cells += [low, _table(["".join(_patch(ramp(i / 9), 8) for i in range(10))]), high]
-    if drawn.note:
-        cells.append(drawn.note)
+    cells += map(_text, drawn.notes)
     return _table(["".join(f"<td>{cell}</td>" for cell in cells)], padding=4)
 
 

@@ -9,7 +9,6 @@ import attrs
 from frozentree._explain.clauses import (
     Clause,
     Region,
-    exits,
     is_possible,
     is_range,
     narrowed,
@@ -21,7 +20,7 @@ from frozentree._model.errors import OptionError
 from frozentree._model.nodes import Leaf, Node, Split
 from frozentree._model.stats import Counts, Moments, heaviest
 from frozentree._model.tree import Tree, require_tree
-from frozentree._model.walking import DEFAULT, leaves
+from frozentree._model.walking import DEFAULT, leaves, parts_by_step
 
 
 class Entry(NamedTuple):
@@ -60,7 +59,7 @@ def _branches(
     tree: Tree, region: Region, split: Split, level: int
 ) -> Iterator[tuple[Entry, Region]]:
     before = reaching(tree, region, split.feature)
-    for step, child in exits(split):
+    for step, child in parts_by_step(split).items():
         if step is DEFAULT and _is_own_answer(tree, split, child):
             continue
         below = narrowed(tree, region, split, step)

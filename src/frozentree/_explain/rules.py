@@ -4,14 +4,7 @@ from typing import final
 
 import attrs
 
-from frozentree._explain.clauses import (
-    Clause,
-    Region,
-    conjunction,
-    exits,
-    is_possible,
-    narrowed,
-)
+from frozentree._explain.clauses import Clause, Region, conjunction, is_possible, narrowed
 from frozentree._explain.wording import answer_words, value_words
 from frozentree._model.cells import Cell
 from frozentree._model.collector import collector_paused
@@ -19,7 +12,7 @@ from frozentree._model.nodes import Leaf, Node
 from frozentree._model.reading import Row
 from frozentree._model.routing import read_row
 from frozentree._model.tree import Tree, require_tree
-from frozentree._model.walking import DEFAULT, Path
+from frozentree._model.walking import DEFAULT, Path, parts_by_step
 
 
 @final
@@ -72,7 +65,7 @@ def rules(tree: Tree) -> tuple[Rule, ...]:
         if not isinstance(node, Leaf):
             pending += [
                 ((*path, step), narrowed(tree, region, node, step), child)
-                for step, child in reversed(list(exits(node)))
+                for step, child in reversed(parts_by_step(node).items())
             ]
         elif DEFAULT not in path[-1:] or all(map(is_possible, region.values())):
             found.append(Rule(tuple(region.values()), node, path, tree))

@@ -15,6 +15,7 @@ from frozentree._explain.wording import (
     width,
 )
 from frozentree._model.cells import Cell, in_order
+from frozentree._model.columns import Target
 from frozentree._model.nodes import Leaf
 from frozentree._model.stats import Counts, Moments, Stats
 from frozentree._model.tree import Tree
@@ -53,7 +54,7 @@ class Sketch(NamedTuple):
     """A name and a colour for each entry of the legend."""
     scale: tuple[str, str] | None
     """The two ends of a regression tree's colours."""
-    note: str
+    notes: list[str]
 
 
 def sketch(tree: Tree, max_depth: int | None) -> Sketch:
@@ -65,11 +66,17 @@ def sketch(tree: Tree, max_depth: int | None) -> Sketch:
     for entry in entries:
         ancestors[entry.level :] = [len(boxes)]
         boxes.append(_box(entry, ancestors[-2] if entry.level else None, colours))
-    note = ""
+    notes = [_costs_note(tree.target)] if tree.target.costs else []
     if hidden := sum(entry.hidden for entry in entries):
         total = counted(len(leaves(tree)), "leaf", "leaves")
-        note = f"Cut at depth {max_depth}, hiding {hidden:,} of {total}"
-    return Sketch(boxes, _short(tree.target.name), *_legend(colours), note)
+        notes.append(f"Cut at depth {max_depth}, hiding {hidden:,} of {total}")
+    return Sketch(boxes, _short(tree.target.name), *_legend(colours), notes)
+
+
+def _costs_note(target: Target) -> str:
+    """Why a leaf may not name the commonest of its classes."""
+    costs = [f"{_short(label)} {figure(cost)}" for label, cost in target.costs.items()]
+    return f"Cost of a miss: {_clipped(', '.join(costs))}"
 
 
 def _legend(

@@ -239,8 +239,8 @@ class _Pen(NamedTuple):
             yield _captioned(words + "".join(steps), left + 108, high, ink)
         if any(box.takes_missing for box in drawn.boxes):
             yield _captioned(self.badge(6, -4), 17, "missing values go this way", muted)
-        if drawn.note:
-            yield _captioned("", 0, drawn.note, muted)
+        for note in drawn.notes:
+            yield _captioned("", 0, note, muted)
 
 
 def _captioned(symbol: str, left: float, words: str, fill: str) -> tuple[str, float]:

@@ -10,11 +10,11 @@ from frozentree._model.cells import Cell, listed, shown, to_cell
 from frozentree._model.checks import checked_features, checked_target
 from frozentree._model.collector import collector_paused
 from frozentree._model.errors import TreeError, WrongTypeError
-from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, children
+from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, children, parts_of
 from frozentree._model.routing import probabilities_of
 from frozentree._model.stats import Counts, Moments, Stats
 from frozentree._model.tree import Tree, require_tree, trusted_tree
-from frozentree._model.walking import DEFAULT, Path, Side, Step, root_of, steps
+from frozentree._model.walking import DEFAULT, Path, Side, Step, parts_by_step, root_of, steps
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -41,21 +41,9 @@ def _bottom_up(
     return done[0]
 
 
-def _parts(node: Node) -> tuple[Node, ...]:
-    """The children, and then the default if there is one."""
-    if type(node) is MultiwaySplit and node.default:
-        return *children(node), node.default
-    return children(node)
-
-
-def parts_by_step(node: Node) -> dict[Step, Node]:
-    """The children and the default, by the step that leads to each."""
-    return dict(zip((*steps(node), DEFAULT), _parts(node), strict=False))
-
-
 def with_parts(node: Node, parts: Sequence[Any], stats: Stats | None) -> Node:
     """The node with these children (then any default) and stats: itself, if it has them."""
-    if stats is node.stats and list(map(id, parts)) == list(map(id, _parts(node))):
+    if stats is node.stats and list(map(id, parts)) == list(map(id, parts_of(node))):
         return node
     if isinstance(node, BinarySplit):
         return BinarySplit(node.feature, node.condition, *parts, stats=stats)
@@ -160,7 +148,7 @@ def rewrite(tree: Tree, fn: Callable[[Node], Node]) -> Tree:
     def rewritten(node: Node, parts: tuple[Node, ...]) -> Node:
         return _node(fn(with_parts(node, parts, node.stats) if parts else node), "What fn returns")
 
-    return _edited(tree, _bottom_up(require_tree(tree).root, _parts, rewritten))
+    return _edited(tree, _bottom_up(require_tree(tree).root, parts_of, rewritten))
 
 
 @collector_paused()
@@ -205,7 +193,7 @@ def _edits_below(edit: _Edit) -> Sequence[_Edit]:
         if isinstance(old, MultiwaySplit) and new.feature == old.feature:
             before |= parts_by_step(old)
         return [(part, before.get(step)) for step, part in parts_by_step(new).items()]
-    return [(part, None) for part in _parts(new)]
+    return [(part, None) for part in parts_of(new)]
 
 
 @collector_paused()
@@ -215,7 +203,7 @@ def without_stats(tree: Tree) -> Tree:
     A leaf that has no `probabilities` of its own is then certain of its prediction.
     """
     root: Node = _bottom_up(
-        require_tree(tree).root, _parts, lambda node, parts: with_parts(node, parts, None)
+        require_tree(tree).root, parts_of, lambda node, parts: with_parts(node, parts, None)
     )
     return trusted_tree(root, tree.features, tree.target)
 
@@ -237,11 +225,11 @@ def simplify(tree: Tree) -> Tree:
         if len(set(rules)) == 1:
             alike: Sequence[Node] = parts[: len(children(node))]
             merged = _bottom_up(alike, _parts_abreast, _merged)
-            return with_parts(merged, _parts(merged), node.stats or merged.stats), rules[0]
+            return with_parts(merged, parts_of(merged), node.stats or merged.stats), rules[0]
         number = numbers.setdefault((_rule(node), rules), len(numbers))
         return with_parts(node, parts, node.stats), number
 
-    root, _ = _bottom_up(require_tree(tree).root, _parts, simplified)
+    root, _ = _bottom_up(require_tree(tree).root, parts_of, simplified)
     return trusted_tree(root, tree.features, tree.target)
 
 
@@ -252,7 +240,7 @@ def _rule(node: Node) -> object:
 
 
 def _parts_abreast(alike: Sequence[Node]) -> list[Sequence[Node]]:
-    return list(zip(*map(_parts, alike), strict=True)) if len(alike) > 1 else []
+    return list(zip(*map(parts_of, alike), strict=True)) if len(alike) > 1 else []
 
 
 def _merged(alike: Sequence[Any], parts: tuple[Node, ...]) -> Node:
