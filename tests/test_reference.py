@@ -88,6 +88,11 @@ def test_an_ignored_column_is_never_split():
     assert reference.cart(XOR, ignore=["x0"]).root.feature == "x1"
 
 
+def test_an_option_that_the_reference_lacks_is_refused_and_not_ignored():
+    with pytest.raises(ft.WrongTypeError, match="no option 'costs'"):
+        reference.cart(XOR, costs={"A": 5})
+
+
 def test_the_reference_obeys_the_laws():
     check_learner(
         reference.regression_tree,

@@ -2,7 +2,9 @@
 
 They grow the same trees as `frozentree.id3`, `cart` and `regression_tree`, by trying every split.
 That suits tables of up to some hundreds of rows and a dozen categories. Rows are tuples of cells
-with the target last, and are taken as they are: nothing is parsed, and nothing is checked.
+with the target last, and are taken as they are: no cell is parsed or checked.
+
+Start at `grow`. With the scores and the ways to split, which follow it, that is the whole method.
 
 >>> cart([(1, "no"), (2, "no"), (4, "yes")]).root.condition
 AtMost(threshold=3.0, missing=True)
@@ -15,12 +17,15 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack
 
-from frozentree._model.cells import HOLDS, Cell, in_order, midpoint
+from frozentree._model.cells import HOLDS, Cell, in_order, listed, midpoint
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
+from frozentree._model.errors import WrongTypeError
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
 from frozentree._model.stats import TOLERANCE, Counts, Moments
 from frozentree._model.tree import Tree
+
+__all__ = ["cart", "id3", "regression_tree"]
 
 T = TypeVar("T")
 Exact: TypeAlias = int | Fraction
@@ -28,6 +33,8 @@ Criterion: TypeAlias = Literal["entropy", "gini", "gain_ratio", "squared_error"]
 Splits: TypeAlias = Literal["multiway", "one_vs_rest", "subsets"]
 Tests: TypeAlias = Iterable[Condition | None]
 Rows: TypeAlias = Sequence[Sequence[Any]]
+Place: TypeAlias = tuple[int, ...]
+"""Where a node is: which child to take at each step from the root."""
 
 TIE = Fraction(TOLERANCE)
 
@@ -66,6 +73,52 @@ class Candidate(NamedTuple):
     condition: Condition | None
     parts: Sequence[Examples]
     gain: Fraction
+
+
+# The algorithm
+
+
+def grow(
+    examples: Examples,
+    features: Sequence[Feature],
+    recipe: Recipe,
+    only: Collection[Place] | None = None,
+    place: Place = (),
+) -> Node:
+    """Take the best split, and do the same in its parts: everywhere, or `only` in some places."""
+    answer, split = leaf(examples, recipe.regression), None
+    if only is None or place in only:
+        split = best_split(examples, features, recipe, depth=len(place))
+    if split is None:
+        return answer
+    below = [grow(part, features, recipe, only, (*place, i)) for i, part in enumerate(split.parts)]
+    if split.condition is None:
+        branches = dict(zip(values(examples, split.feature), below, strict=True))
+        return MultiwaySplit(split.feature, branches, answer, stats=answer.stats)
+    return BinarySplit(split.feature, split.condition, below[0], below[1], stats=answer.stats)
+
+
+def best_split(
+    examples: Examples, features: Sequence[Feature], recipe: Recipe, depth: int
+) -> Candidate | None:
+    """Each column offers its best split, and the best offer wins, even at zero gain."""
+    if depth == recipe.max_depth or len({example.target for example in examples}) == 1:
+        return None
+    slack = TIE * impurity(examples, recipe.criterion)
+    tests = {feature.name: conditions(examples, feature, recipe.splits) for feature in features}
+    columns = [list(candidates(examples, name, tests[name], recipe)) for name in tests]
+    offers = [first_best(column, lambda s: s.gain, slack) for column in columns if column]
+    return first_best(offers, lambda s: score(s, recipe.criterion), slack) if offers else None
+
+
+def leaf(examples: Examples, regression: bool) -> Leaf:
+    """The best single answer for the examples: their mean, or their commonest label."""
+    if regression:
+        middle, variance = float(mean(examples)), float(impurity(examples, "squared_error"))
+        return Leaf(middle, stats=Moments(float(weight(examples)), middle, variance))
+    amounts = counts(examples)
+    label = first_best(list(amounts), amounts.__getitem__, TIE * max(amounts.values()))
+    return Leaf(label, stats=Counts({label: float(n) for label, n in amounts.items()}))
 
 
 # Scores
@@ -138,23 +191,29 @@ def first_best(options: Sequence[T], key: Callable[[T], Exact], slack: Exact) ->
 # The ways to split a node
 
 
-def values(examples: Examples, name: str) -> list[Cell]:
-    """The different cells of a column, in order, with missing last."""
-    return in_order({example.cells[name] for example in examples})
+def candidates(examples: Examples, name: str, tests: Tests, recipe: Recipe) -> Iterator[Candidate]:
+    """The splits that these tests of one column make, where the limits allow them."""
+    before = impurity(examples, recipe.criterion)
+    for condition in tests:
+        parts = divide(examples, name, condition)
+        gain = before - remaining(parts, recipe.criterion)
+        big_enough = all(at_least(weight(part), recipe.min_leaf) for part in parts)
+        if big_enough and gain + TIE * before >= recipe.min_gain:
+            yield Candidate(name, condition, parts, gain)
 
 
-def divide(examples: Examples, name: str, condition: Condition | None) -> list[Examples]:
-    """The examples that go left and right or, with no condition, those of each category."""
-    if condition is None:
-        return [[e for e in examples if e.cells[name] == v] for v in values(examples, name)]
-    left = [e for e in examples if condition.holds(e.cells[name])]
-    return [left, [e for e in examples if not condition.holds(e.cells[name])]]
-
-
-def left_is_heavier(examples: Examples, name: str, condition: Condition) -> bool:
-    """Whether the left side outweighs the right by more than a tie."""
-    left, right = divide(examples, name, condition)
-    return not at_least(weight(right), weight(left))
+def conditions(examples: Examples, feature: Feature, splits: Splits) -> Tests:
+    """Every test of one column that separates the examples, in the order that settles ties."""
+    seen = values(examples, feature.name)
+    if feature.kind == "unused" or len(seen) < 2:
+        return []
+    if feature.kind == "numeric":
+        return thresholds(examples, feature.name)
+    if splits == "multiway":
+        return [None]
+    if splits == "one_vs_rest" and len(seen) > 2:
+        return map(Equals, seen)
+    return subsets(examples, feature.name)
 
 
 def thresholds(examples: Examples, name: str) -> Iterator[Condition]:
@@ -180,88 +239,47 @@ def subsets(examples: Examples, name: str) -> Iterator[Condition]:
         yield OneOf(group) if len(group) > 1 else Equals(*group)
 
 
-def conditions(examples: Examples, feature: Feature, splits: Splits) -> Tests:
-    """Every test of one column that separates the examples, in the order that settles ties."""
-    seen = values(examples, feature.name)
-    if feature.kind == "unused" or len(seen) < 2:
-        return []
-    if feature.kind == "numeric":
-        return thresholds(examples, feature.name)
-    if splits == "multiway":
-        return [None]
-    if splits == "one_vs_rest" and len(seen) > 2:
-        return map(Equals, seen)
-    return subsets(examples, feature.name)
+def values(examples: Examples, name: str) -> list[Cell]:
+    """The different cells of a column, in order, with missing last."""
+    return in_order({example.cells[name] for example in examples})
 
 
-def candidates(examples: Examples, name: str, tests: Tests, recipe: Recipe) -> Iterator[Candidate]:
-    """The splits that these tests of one column make, where the limits allow them."""
-    before = impurity(examples, recipe.criterion)
-    for condition in tests:
-        parts = divide(examples, name, condition)
-        gain = before - remaining(parts, recipe.criterion)
-        big_enough = all(at_least(weight(part), recipe.min_leaf) for part in parts)
-        if big_enough and gain + TIE * before >= recipe.min_gain:
-            yield Candidate(name, condition, parts, gain)
+def divide(examples: Examples, name: str, condition: Condition | None) -> list[Examples]:
+    """The examples that go left and right or, with no condition, those of each category."""
+    if condition is None:
+        return [[e for e in examples if e.cells[name] == v] for v in values(examples, name)]
+    left = [e for e in examples if condition.holds(e.cells[name])]
+    return [left, [e for e in examples if not condition.holds(e.cells[name])]]
 
 
-# Growing
+def left_is_heavier(examples: Examples, name: str, condition: Condition) -> bool:
+    """Whether the left side outweighs the right by more than a tie."""
+    left, right = divide(examples, name, condition)
+    return not at_least(weight(right), weight(left))
 
 
-def best_split(
-    examples: Examples, features: Sequence[Feature], recipe: Recipe, depth: int
-) -> Candidate | None:
-    """Each column offers its best split, and the best offer wins, even at zero gain."""
-    if depth == recipe.max_depth or len({example.target for example in examples}) == 1:
-        return None
-    slack = TIE * impurity(examples, recipe.criterion)
-    tests = {feature.name: conditions(examples, feature, recipe.splits) for feature in features}
-    columns = [list(candidates(examples, name, tests[name], recipe)) for name in tests]
-    offers = [first_best(column, lambda s: s.gain, slack) for column in columns if column]
-    return first_best(offers, lambda s: score(s, recipe.criterion), slack) if offers else None
+# Keeping to max_leaves
 
 
-def leaf(examples: Examples, regression: bool) -> Leaf:
-    """The best single answer for the examples: their mean, or their commonest label."""
-    if regression:
-        middle, variance = float(mean(examples)), float(impurity(examples, "squared_error"))
-        return Leaf(middle, stats=Moments(float(weight(examples)), middle, variance))
-    amounts = counts(examples)
-    label = first_best(list(amounts), amounts.__getitem__, TIE * max(amounts.values()))
-    return Leaf(label, stats=Counts({label: float(n) for label, n in amounts.items()}))
-
-
-Place: TypeAlias = tuple[int, ...]
-"""Where a node is: which child to take at each step from the root."""
-
-Chooser: TypeAlias = Callable[[Examples, Place], Candidate | None]
-
-
-def grow(examples: Examples, choose: Chooser, regression: bool, place: Place = ()) -> Node:
-    """The whole algorithm: choose a split, and do the same again in each of its parts."""
-    answer, split = leaf(examples, regression), choose(examples, place)
-    if split is None:
-        return answer
-    below = [grow(part, choose, regression, (*place, i)) for i, part in enumerate(split.parts)]
-    if split.condition is None:
-        branches = dict(zip(values(examples, split.feature), below, strict=True))
-        return MultiwaySplit(split.feature, branches, answer, stats=answer.stats)
-    return BinarySplit(split.feature, split.condition, below[0], below[1], stats=answer.stats)
-
-
-def best_first(examples: Examples, choose: Chooser, room: int, slack: Exact) -> Chooser:
-    """A chooser that makes only the most useful splits, which add at most `room` leaves."""
-    made: dict[Place, Candidate] = {}
-    waiting: dict[Place, Candidate] = {(): split} if (split := choose(examples, ())) else {}
+def best_first(
+    examples: Examples, features: Sequence[Feature], recipe: Recipe, spare: int
+) -> set[Place]:
+    """The places of the most useful splits, which together add at most `spare` leaves."""
+    slack = TIE * weight(examples) * impurity(examples, recipe.criterion)
+    taken: set[Place] = set()
+    root = best_split(examples, features, recipe, depth=0)
+    waiting: dict[Place, Candidate] = {(): root} if root else {}
     while waiting:
         worth = {at: s.gain * sum(map(weight, s.parts)) for at, s in waiting.items()}
         place = first_best(sorted(waiting), worth.__getitem__, slack)
-        split = waiting.pop(place)
-        if len(split.parts) - 1 <= room:
-            made[place], room = split, room - (len(split.parts) - 1)
-            below = {(*place, i): part for i, part in enumerate(split.parts)}
-            waiting |= {at: s for at, part in below.items() if (s := choose(part, at))}
-    return lambda _, place: made.get(place)
+        parts = waiting.pop(place).parts
+        if len(parts) - 1 <= spare:
+            taken.add(place)
+            spare -= len(parts) - 1
+            for i, part in enumerate(parts):
+                if split := best_split(part, features, recipe, depth=len(place) + 1):
+                    waiting[*place, i] = split
+    return taken
 
 
 # From rows to a tree
@@ -270,6 +288,8 @@ def best_first(examples: Examples, choose: Chooser, room: int, slack: Exact) -> 
 class Options(TypedDict, total=False):
     """As for `frozentree.cart`. Columns are given by name, in a list or tuple."""
 
+    criterion: Criterion
+    splits: Splits
     features: Sequence[str]
     categorical: Collection[str]
     numeric: Collection[str]
@@ -279,6 +299,35 @@ class Options(TypedDict, total=False):
     max_leaves: int | None
     min_leaf: float
     min_gain: float
+
+
+def id3(rows: Rows, **options: Unpack[Options]) -> Tree:
+    """Information gain and a branch per category. Up to 20 whole numbers are categories too."""
+    return learn(rows, Recipe("entropy", "multiway"), options, codes=20)
+
+
+def cart(rows: Rows, **options: Unpack[Options]) -> Tree:
+    """The Gini index, thresholds, and the best two groups of categories."""
+    return learn(rows, Recipe("gini", "subsets"), options)
+
+
+def regression_tree(rows: Rows, **options: Unpack[Options]) -> Tree:
+    """CART by squared error."""
+    return learn(rows, Recipe("squared_error", "subsets"), options)
+
+
+def learn(rows: Rows, usual: Recipe, options: Options, codes: int = 0) -> Tree:
+    """Read the rows, see what each column is, and grow."""
+    if unknown := [name for name in options if name not in Options.__annotations__]:
+        raise WrongTypeError(f"The reference has no option {listed(unknown)}. Leave it out.")
+    changes: dict[str, Any] = {k: v for k, v in options.items() if k in Recipe._fields}
+    recipe = usual._replace(**changes)
+    names = options.get("features") or [f"x{i}" for i in range(len(rows[0]) - 1)]
+    examples = read(rows, names, options.get("weights"), recipe.regression)
+    features = [describe(examples, name, options, codes) for name in names]
+    only = best_first(examples, features, recipe, n - 1) if (n := recipe.max_leaves) else None
+    target = Target("y", () if recipe.regression else counts(examples))
+    return Tree(grow(examples, features, recipe, only), features, target)
 
 
 def exact(number: float) -> Exact:
@@ -308,49 +357,3 @@ def describe(examples: Examples, name: str, options: Options, codes: int = 0) ->
     if name in options.get("numeric", ()) or not (named or coded):
         return Feature(name, "numeric", holds=holds)
     return Feature(name, "categorical", categories=seen)
-
-
-def learn(rows: Rows, criterion: Criterion, splits: Splits, options: Options, codes: int) -> Tree:
-    """What the three learners share."""
-    limits: dict[str, Any] = {k: v for k, v in options.items() if k in Recipe._fields}
-    recipe = Recipe(criterion, splits, **limits)
-    names = options.get("features") or [f"x{i}" for i in range(len(rows[0]) - 1)]
-    examples = read(rows, names, options.get("weights"), recipe.regression)
-    features = [describe(examples, name, options, codes) for name in names]
-
-    def greedy(part: Examples, place: Place) -> Candidate | None:
-        return best_split(part, features, recipe, depth=len(place))
-
-    choose: Chooser = greedy
-    if recipe.max_leaves:
-        slack = TIE * weight(examples) * impurity(examples, criterion)
-        choose = best_first(examples, greedy, recipe.max_leaves - 1, slack)
-    target = Target("y", () if recipe.regression else counts(examples))
-    return Tree(grow(examples, choose, recipe.regression), features, target)
-
-
-def id3(
-    rows: Rows,
-    *,
-    criterion: Criterion = "entropy",
-    splits: Splits = "multiway",
-    **options: Unpack[Options],
-) -> Tree:
-    """Information gain and a branch per category. Up to 20 whole numbers are categories too."""
-    return learn(rows, criterion, splits, options, codes=20)
-
-
-def cart(
-    rows: Rows,
-    *,
-    criterion: Criterion = "gini",
-    splits: Splits = "subsets",
-    **options: Unpack[Options],
-) -> Tree:
-    """The Gini index, thresholds, and the best two groups of categories."""
-    return learn(rows, criterion, splits, options, codes=0)
-
-
-def regression_tree(rows: Rows, *, splits: Splits = "subsets", **options: Unpack[Options]) -> Tree:
-    """CART by squared error."""
-    return learn(rows, "squared_error", splits, options, codes=0)
