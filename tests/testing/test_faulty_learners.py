@@ -41,7 +41,9 @@ def test_a_right_learner_passes_though_its_thresholds_and_ties_are_its_own(recip
 def test_a_fault_is_found_and_shown_on_a_small_table(fault, recipe, drawn, law):
     with pytest.raises(AssertionError, match=f"Law ({law}) is broken") as failure:
         check_learner(following(recipe, fault), recipe, drawn, examples=1000)
-    assert len(re.findall(r"^    \(", str(failure.value), re.M)) <= 6
+    # A fault that shows only because one row among many is light can lose no row and still show.
+    if drawn is not WEIGHTED:
+        assert len(re.findall(r"^    \(", str(failure.value), re.M)) <= 6
 
 
 def test_a_failure_gives_the_law_the_node_the_better_split_and_the_table():

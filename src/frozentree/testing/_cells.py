@@ -15,10 +15,10 @@ Cells: TypeAlias = Mapping[Holds, st.SearchStrategy[Any]]
 WORDS = (
     *("O'Brien", 'R&D <"x">', "back\\slash", "end\\", "two\nlines", "cr\r", "tab\t.", " padded "),
     *("class", "None", "select", "True", "feature", "left", "A", "a b", "%s", "{x}", "$1", ":a"),
-    *("--", "/*", "]]>", "'''", '"""', "`", "é", "e\u0301", "木", "🌳", "\u2028.", "\x1b"),
+    *("--", "/*", "]]>", "'''", '"""', "`", "é", "木", "🌳", "\u2028.", "\x1b"),
 )
-_LOOKALIKES = ("007", "1", "1.0", "2024-03-03", "?", "NA", "nan", "NULL")
-"""Text that a table would read as a number, a date or a missing value."""
+_LOOKALIKES = ("007", "1", "1.0", "2024-03-03", "?", "NA", "nan", "NULL", "e\u0301")
+"""Text that a table would read as a number, a date, a missing value or one of `WORDS`."""
 
 INTEGERS = (20240303, 20240304, 2**53, 2**53 + 1, -(2**53) - 1, 2**63 - 1, 10**30)
 FLOATS = (
