@@ -5,9 +5,10 @@ from typing import TypeAlias, final
 
 import attrs
 
-from frozentree._explain.clauses import Region, condition_clause, conjunction, narrowed
+from frozentree._explain.clauses import Clause, Region, condition_clause, conjunction, narrowed
 from frozentree._explain.wording import counted, figure, value_words
 from frozentree._model.cells import Cell, in_order
+from frozentree._model.collector import collector_paused
 from frozentree._model.columns import Feature, Target
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
 from frozentree._model.stats import Counts, Moments
@@ -25,10 +26,16 @@ class Change:
     path: Path
     old: Node | None
     new: Node | None
-    text: str
+    _clauses: tuple[Clause, ...] = attrs.field(repr=False)
+    _worded: Callable[[Node, _Number], str] = attrs.field(repr=False)
 
     def __str__(self) -> str:
-        return self.text
+        for number in (figure, value_words):  # Figures are rounded, unless that hides the change.
+            one, two = (self._worded(n, number) if n else "no branch" for n in (self.old, self.new))
+            if one != two:
+                break
+        place = f"where {conjunction(self._clauses)}" if self.path else "at the root"
+        return f"{place}: {one} -> {two}"
 
 
 @final
@@ -56,6 +63,7 @@ class Diff:
         return "\n".join(lines)
 
 
+@collector_paused()
 def diff(old: Tree, new: Tree) -> Diff:
     """Compare two trees place by place, from the root down.
 
@@ -80,12 +88,12 @@ def diff(old: Tree, new: Tree) -> Diff:
         if was is now:
             continue
         if was is None or now is None or not _alike(was, now, comparable):
-            rules.append(_change(path, region, was, now, _subtree_words))
+            rules.append(Change(path, was, now, (*region.values(),), _subtree_words))
             continue
         if _condition(was) != _condition(now):
-            rules.append(_change(path, region, was, now, _rule_words))
+            rules.append(Change(path, was, now, (*region.values(),), _rule_words))
         elif _figures(was) != _figures(now):
-            counts.append(_change(path, region, was, now, _figure_words))
+            counts.append(Change(path, was, now, (*region.values(),), _figure_words))
         before, after = parts_by_step(was), parts_by_step(now)
         if _default_echoes(was, now):
             del before[DEFAULT], after[DEFAULT]
@@ -122,22 +130,6 @@ def _condition(node: Node) -> object:
 
 def _figures(node: Node) -> object:
     return node.stats, node.probabilities if isinstance(node, Leaf) else None
-
-
-def _change(
-    path: Path,
-    region: Region,
-    was: Node | None,
-    now: Node | None,
-    worded: Callable[[Node, _Number], str],
-) -> Change:
-    """Figures are rounded, unless that would hide the change."""
-    for number in (figure, value_words):
-        one, two = ("no branch" if node is None else worded(node, number) for node in (was, now))
-        if one != two:
-            break
-    place = f"where {conjunction(region.values())}" if path else "at the root"
-    return Change(path, was, now, f"{place}: {one} -> {two}")
 
 
 def _rule_words(node: Node, number: _Number) -> str:
