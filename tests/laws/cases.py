@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import frozentree as ft
 from frozentree import reference
-from frozentree._engine import building, growing, jit, packing
+from frozentree._engine import bulk, growing, jit, packing
 from frozentree.testing.laws import Recipe
 from frozentree.testing.strategies import Table, hidden_tree_tables, separable_tables, tables
 
@@ -94,7 +94,7 @@ def run(learner, compiled, *, crowded=False):
             shared, call = crowded
             with (
                 patch.multiple(growing, SHARED_CELLS=shared, CALL_CELLS=call, _CALL_RECORDS=3),
-                patch.multiple(building, _WORTH_SHARING=1),
+                patch.multiple(bulk, _WORTH_SHARING=1),
                 patch.multiple(packing, _BLOCK_CELLS=1),
             ):
                 return learner(*data, threads=3, **options)

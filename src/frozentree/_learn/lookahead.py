@@ -4,7 +4,8 @@ import numpy as np
 
 from frozentree._engine.arrays import DEPTH, START, Recipe
 from frozentree._engine.growing import Grower, grow
-from frozentree._learn.trials import Batch, Trial
+from frozentree._learn.samples import Batch
+from frozentree._learn.trials import Trial
 from frozentree._model.stats import TOLERANCE
 
 _LEVELS = 8

@@ -1,24 +1,18 @@
 """Trees grown on samples of a table, and what they score at every size and amount of smoothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from frozentree._engine.arrays import (
     BRANCHES,
     COLUMN,
-    DEPTH,
-    END,
-    START,
-    SUBSETS,
     Floats,
     Ints,
     Recipe,
 )
 from frozentree._engine.forests import (
-    cells_of,
     class_counts,
     descend,
     measured,
@@ -27,79 +21,18 @@ from frozentree._engine.forests import (
     shape_of,
 )
 from frozentree._engine.growing import Grown, grow
-from frozentree._engine.packing import Packed, pack, regroup
-from frozentree._learn.folds import rows_of
-from frozentree._learn.job import Job
+from frozentree._engine.packing import Packed
+from frozentree._learn.samples import Batch
 from frozentree._model.stats import TOLERANCE
 from frozentree._table.raw import Array
 
 ERROR_WEIGHT = 3
 """A classifier's loss is its Brier score plus this many times its error rate."""
-_BATCH_CELLS = 2**22
 
 
-class Sample(NamedTuple):
-    """Rows to grow a tree on, rows to try it on, and the targets to grow it by if not their own."""
-
-    rows: Ints
-    tried: Ints
-    targets: Floats | None = None
-
-
-class Ground:
-    """A table, and each row's *plot*: the leaf of `start` that it reaches, if there is a start."""
-
-    def __init__(self, job: Job) -> None:
-        self.table, self.team, self.spare_leaves = job.packed.table, job.team, job.spare_leaves
-        self.cells, self.depths = cells_of(self.table), job.roots[:, DEPTH]
-        self.plots = np.empty(len(self.cells), dtype=np.int64)
-        sizes = job.roots[:, END] - job.roots[:, START]
-        self.plots[job.packed.listed_rows()] = np.arange(len(sizes)).repeat(sizes)
-        target = self.table.target
-        self.costs = np.array([target.costs.get(label, 1.0) for label in target.classes])
-        weights = self.table.weights
-        self.weights = np.ones(len(self.cells)) if weights is None else weights
-        self.mean_cost = 1.0
-        if target.costs:  # Scaled so that the average row has a cost of 1.
-            self.mean_cost = float(np.average(self.costs[self.table.y], weights=self.weights))
-            self.costs /= self.mean_cost
-
-    def batches(self, samples: Sequence[Sample]) -> Iterator["Batch"]:
-        """Small samples are grown together, since a call costs more than a small tree."""
-        width = len(self.table.columns) + len(self.costs) + 1
-        step = max(_BATCH_CELLS // (len(samples[0].rows) * width), 1)
-        return (Batch(self, samples[at : at + step]) for at in range(0, len(samples), step))
-
-
-class Batch:
-    """Samples stacked into one packed table, with a root for each plot of each."""
-
-    def __init__(self, ground: Ground, samples: Sequence[Sample]) -> None:
-        self.ground, self.samples = ground, samples
-        self.rows, groups = self._stacked([sample.rows for sample in samples])
-        table = rows_of(ground.table, self.rows)
-        if targets := [sample.targets for sample in samples if sample.targets is not None]:
-            table = table._replace(y=np.concatenate(targets))
-        self.packed = pack(table, SUBSETS, ground.team)
-        sizes = np.bincount(groups, minlength=len(samples) * len(ground.depths))
-        filled, ends = np.flatnonzero(sizes), np.cumsum(sizes)
-        if len(filled) > 1:
-            regroup(self.packed, groups, self.packed.rows.words)
-        self.sample_of_root, plots = np.divmod(filled, len(ground.depths))
-        self.roots = np.column_stack([(ends - sizes)[filled], ends[filled], ground.depths[plots]])
-        tried, groups = self._stacked([sample.tried for sample in samples])
-        known = sizes[groups] > 0  # No choice changes the answer in a plot that no tree grew in.
-        self.tried, self.tried_roots = tried[known], filled.searchsorted(groups[known])
-        self.cells = ground.cells.take(self.tried, axis=0)
-
-    def trial(self, recipe: Recipe) -> "Trial":
-        packed = self.packed.copy()
-        return Trial(self, packed, grow(packed, recipe, self.ground.team, self.roots))
-
-    def _stacked(self, parts: list[Ints]) -> tuple[Ints, Ints]:
-        rows, plots = np.concatenate(parts), len(self.ground.depths)
-        samples = np.arange(len(parts)).repeat([len(part) for part in parts])
-        return rows, samples * plots + self.ground.plots[rows]
+def tried_out(batch: Batch, recipe: Recipe) -> "Trial":
+    packed = batch.packed.copy()
+    return Trial(batch, packed, grow(packed, recipe, batch.ground.team, batch.roots))
 
 
 class Trial:
@@ -169,6 +102,7 @@ class Trial:
         return np.bincount(roots[ends], self.risks()[ends] + price), np.bincount(roots[ends])
 
     def _pruned(self, splits: Array) -> tuple[Array, Array]:
+        """The nodes that stay splits, and those that stay at all."""
         kept = splits[self.parents]
         kept[self.roots] = True
         return splits, kept
@@ -190,10 +124,8 @@ class Trial:
         first, last, tried = first[shown], last[shown], tried[shown]
 
         def summed(losses: Floats) -> Floats:
-            steps = np.bincount(first, losses, len(grid) + 1) - np.bincount(
-                last, losses, len(grid) + 1
-            )
-            return np.cumsum(steps[:-1], dtype=np.float64)
+            begun, ended = (np.bincount(at, losses, len(grid) + 1) for at in (first, last))
+            return np.cumsum((begun - ended)[:-1], dtype=np.float64)
 
         leaves = summed(np.ones(len(shown)))
         return np.array(

@@ -15,14 +15,16 @@ from frozentree._engine.arrays import (
     Floats,
     Recipe,
 )
-from frozentree._engine.building import build, objects
+from frozentree._engine.building import build
+from frozentree._engine.bulk import objects
 from frozentree._engine.threads import Team
 from frozentree._explain.wording import counted
 from frozentree._learn.folds import canonical, held_out, shuffled
 from frozentree._learn.job import Job, limited, progress_bar, require_counts, table_for
 from frozentree._learn.lookahead import looked_ahead
 from frozentree._learn.options import Options, chosen
-from frozentree._learn.trials import ERROR_WEIGHT, Batch, Ground, Sample, Trial
+from frozentree._learn.samples import Batch, Ground, Sample
+from frozentree._learn.trials import ERROR_WEIGHT, Trial, tried_out
 from frozentree._model.cells import Cell
 from frozentree._model.frozenmap import FrozenMap
 from frozentree._model.nodes import Node
@@ -156,7 +158,7 @@ class _Search:
         return recipe
 
     def trial(self, batch: Batch, recipe: Recipe) -> Trial:
-        trial = batch.trial(recipe)
+        trial = tried_out(batch, recipe)
         if self.report:
             self.report(len(batch.samples))
         return trial

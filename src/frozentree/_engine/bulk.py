@@ -1,0 +1,58 @@
+"""Making many frozen objects at once.
+
+Making a node through its class costs about as much as finding its split. So objects are made one
+field at a time, from values that are right by construction, and equal ones are shared.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice, repeat, starmap
+from typing import Any
+
+import numpy as np
+
+from frozentree._engine.arrays import (
+    Ints,
+)
+from frozentree._model.cells import Cell
+from frozentree._model.frozenmap import FrozenMap
+from frozentree._table.raw import Array
+
+_WORTH_SHARING = 300
+
+
+def objects(items: Iterable[Any], count: int = -1) -> Array:
+    return np.fromiter(items, dtype=object, count=count)
+
+
+def made(kind: type, count: int, **fields: Iterable[Any]) -> Array:
+    """So many objects of a slotted class, with these values in their fields, unchecked."""
+    new = objects(starmap(object.__new__, repeat((kind,), count)), count)
+    fill(kind, new, **fields)
+    return new
+
+
+def fill(kind: type, new: Array, **fields: Iterable[Any]) -> None:
+    each = new.tolist()
+    for name, values in fields.items():
+        deque(starmap(getattr(kind, name).__set__, zip(each, values, strict=False)), maxlen=0)
+
+
+def maps(pairs: Iterator[tuple[Cell, Any]], sizes: Ints) -> Array:
+    """A `FrozenMap` of each size, from pairs that are already in order."""
+    return made(FrozenMap, len(sizes), _dict=map(dict, map(islice, repeat(pairs), sizes.tolist())))
+
+
+def alike(*fields: Array) -> tuple[Ints, Ints]:
+    """Some items that can stand for all, being equal in these fields; and which stands for each."""
+    size = len(fields[0])
+    if size < _WORTH_SHARING:
+        return np.arange(size), np.arange(size)
+    with np.errstate(all="ignore"):  # Any key will do that mostly sorts equal items together.
+        order = np.argsort(sum(field * 0.0123 ** (at / 2) for at, field in enumerate(fields)))
+    new, which = np.zeros(size, dtype=bool), np.empty(size, dtype=np.intp)
+    for field in fields:
+        ordered = field[order]
+        new[1:] |= ordered[1:] != ordered[:-1]
+    which[order], new[0] = np.cumsum(new), True
+    return order[new], which
