@@ -36,7 +36,8 @@ def categories(packed: Packed, grown: Grown, which: Ints) -> Array:
     edges = np.cumsum([0, *(len(column.levels) for column in columns)])
     firsts = edges[records[:, COLUMN]].repeat(records[:, HIGH] - records[:, LOW])
     levels = objects(level for column in columns for level in column.levels)
-    return levels.take(firsts + level_positions(packed, grown, which))
+    named: Array = levels[firsts + level_positions(packed, grown, which)]
+    return named
 
 
 def group_conditions(packed: Packed, grown: Grown, which: Ints) -> Array:

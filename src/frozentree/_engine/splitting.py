@@ -73,10 +73,8 @@ def advance(
                     locate = turn == stop or is_adjusted(recipe)
                     cut = best_threshold(rows, recipe, scratch, node, words, locate)
                 else:
-                    style, bins = (
-                        rows.styles[column],
-                        count_bins(rows, recipe, scratch, node, words),
-                    )
+                    style = rows.styles[column]
+                    bins = count_bins(rows, recipe, scratch, node, words)
                     gain = best_grouping(rows.n_log_n, recipe, scratch, node, style, bins)
                     cut = Cut(gain, 0, bins, 0, 0)
                 if turn < stop:

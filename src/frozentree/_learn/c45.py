@@ -1,6 +1,7 @@
 """Quinlan's C4.5, release 8: what it does to a tree after the engine has grown it."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from itertools import count
 from typing import Any, Unpack
 
@@ -152,37 +153,40 @@ class _Pruner:
 
     def regrown(self) -> Grown:
         """What is left of the forest as records, with the rows listed leaf by leaf."""
-        old, links, size = self.grown.records, self.routes.links, self.size
-        stops = np.empty(len(self.cells), dtype=np.int32)
-        roots = np.arange(len(self.roots)).repeat(self.roots[:, END] - self.roots[:, START])
-        stops[self.packed.listed_rows()] = roots
-        descend(self.routes, self.cells, stops)
-        # Raising can bring a split rows with values that are new to it, and each gets a leaf.
-        lost = np.flatnonzero(stops >= size)
-        values = self.cells[lost, old[stops[lost] - size, COLUMN]].astype(np.intp)
-        pairs, which = np.unique(
-            (stops[lost] - size).astype(np.int64) << 32 | values, return_inverse=True
-        )
-        stops[lost] = size + which
-        new: dict[int, dict[int, int]] = {}
-        for leaf, pair in enumerate(pairs.tolist(), size):
-            new.setdefault(pair >> 32, {})[pair & 0xFFFFFFFF] = leaf
+        stops, new_branches = self._final_stops()
+        roots, below_each = range(len(self.roots)), self.grown.records[:, BRANCHES]
         # A split is known by its first child, which goes with it when it is raised.
-        parents = np.concatenate([range(len(self.roots)), np.arange(size).repeat(old[:, BRANCHES])])
-        order, sources, branches = list(range(len(self.roots))), [], []
+        parents = np.concatenate([roots, np.arange(self.size).repeat(below_each)])
+        order, sources, branches = list(roots), [], []
         codes: list[int] = []
         for node in order:
-            link = links[node].tolist() if node < size else [-1]
-            sources.append(parents[link[FIRST]] if link[TESTED] >= 0 else -1)
-            below = [] if link[TESTED] < 0 else [link[FIRST], link[FIRST] + 1]
-            if below and link[LAST_KEY]:
-                keys = self.routes.keys[link[FIRST_KEY] : link[LAST_KEY]].astype(int).tolist()
-                ways = dict(zip(keys, count(link[FIRST]))) | new.get(sources[-1], {})
-                codes += sorted(ways)
-                below = [ways[code] for code in sorted(ways)]
+            source, below = -1, []
+            if node < self.size and (link := self.routes.links[node].tolist())[TESTED] >= 0:
+                source, below = parents[link[FIRST]], [link[FIRST], link[FIRST] + 1]
+                if link[LAST_KEY]:
+                    keys = self.routes.keys[link[FIRST_KEY] : link[LAST_KEY]].astype(int).tolist()
+                    ways = dict(zip(keys, count(link[FIRST]))) | new_branches.get(source, {})
+                    codes += sorted(ways)
+                    below = [ways[code] for code in sorted(ways)]
+            sources.append(source)
             branches.append(len(below))
             order += below
         return self._recorded(order, sources, branches, codes, stops)
+
+    def _final_stops(self) -> tuple[Ints, dict[int, dict[int, int]]]:
+        """Each row's leaf, and the leaves for values that raising brought to a split anew."""
+        stops, sizes = (
+            np.empty(len(self.cells), np.int32),
+            self.roots[:, END] - self.roots[:, START],
+        )
+        stops[self.packed.listed_rows()] = np.arange(len(sizes)).repeat(sizes)
+        descend(self.routes, self.cells, stops)
+        numbers = count(self.size)
+        new: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(numbers.__next__))
+        for row in np.flatnonzero(stops >= self.size).tolist():
+            split = int(stops[row]) - self.size
+            stops[row] = new[split][int(self.cells[row, self.grown.records[split, COLUMN]])]
+        return stops, new
 
     def _recorded(
         self,
@@ -198,11 +202,8 @@ class _Pruner:
         self.packed.rows.words[-1].sort()
         regroup(self.packed, shape.starts[place[stops]], self.packed.rows.words[-1:])
         records, links = self.grown.records[sources], self.routes.links[sources]
-        records[:, START], records[:, END], records[:, BRANCHES] = (
-            shape.starts,
-            shape.ends,
-            branches,
-        )
+        records[:, START], records[:, END] = shape.starts, shape.ends
+        records[:, BRANCHES] = branches
         records[shape.branches == 0, COLUMN] = -1
         grown = Grown(records, np.zeros(len(records)), np.array(codes, dtype=np.int64))
         wide = styles_by_node(self.packed, grown) == MULTIWAY

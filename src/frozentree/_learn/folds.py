@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from frozentree._engine.arrays import Floats, Ints
+from frozentree._engine.arrays import Ints
 from frozentree._table.training import Table
 
 FOLDS = 5
@@ -28,9 +28,12 @@ def canonical(table: Table) -> Table:
     if table.weights is None:
         return rows_of(table, np.lexsort((table.y, keys)))
     order = np.lexsort((table.weights, table.y, keys))
-    pieces = np.clip(table.weights, 1, FOLDS).astype(np.intp)
-    weights: Floats = table.weights / pieces
-    return rows_of(table._replace(weights=weights), order.repeat(pieces[order]))
+    whole = table.weights[order]
+    pieces = np.clip(whole, 1, FOLDS).astype(np.intp)
+    weights = np.floor(whole / pieces)  # So that whole weights add up again exactly.
+    rest, weights = whole - weights * (pieces - 1), weights.repeat(pieces)
+    weights[pieces.cumsum() - 1] = rest
+    return rows_of(table, order.repeat(pieces))._replace(weights=weights)
 
 
 def scrambled(keys: Ints) -> Ints:

@@ -5,7 +5,7 @@ import numpy as np
 from frozentree._engine.arrays import DEPTH, START, Recipe
 from frozentree._engine.growing import Grower, grow
 from frozentree._learn.samples import Batch
-from frozentree._learn.trials import Trial
+from frozentree._learn.trials import Trial, tried_out
 from frozentree._model.stats import TOLERANCE
 
 _LEVELS = 8
@@ -17,6 +17,8 @@ _MARGIN = 2.0
 def looked_ahead(batch: Batch, recipe: Recipe, price: float) -> Trial:
     """At each top node, grow and prune a subtree from each of the best columns; keep the best."""
     packed, team = batch.packed.copy(), batch.ground.team
+    if (spare := batch.ground.spare_leaves) is not None:  # The limit may set a higher price.
+        price = np.sort(tried_out(batch, recipe).prices(None))[::-1][spare:].max(initial=price)
     grower = Grower(packed, recipe, team, None)
     pending, settled = batch.roots, []
     for _ in range(_LEVELS):
@@ -28,15 +30,15 @@ def looked_ahead(batch: Batch, recipe: Recipe, price: float) -> Trial:
         recipes = [recipe._replace(skip=skip, skip_depth=depth) for skip in range(_COLUMNS)]
         outcomes = []
         for variant in recipes:
-            spare = packed.copy()
-            outcomes.append(Trial(batch, spare, grow(spare, variant, team, level)).outcomes(price))
+            copy = packed.copy()
+            outcomes.append(Trial(batch, copy, grow(copy, variant, team, level)).outcomes(price))
         losses, leaves = map(np.array, zip(*outcomes, strict=True))
         losses[1:] += _MARGIN * price
         best = (losses <= losses.min(axis=0) * (1 + TOLERANCE)).argmax(axis=0)
         for at, skip in enumerate(best.tolist()):
             grower.recipe = recipes[skip]
             children = grower.turn(level[at : at + 1], 0)
-            if leaves[skip, at] > 3:
+            if leaves[skip, at] > _MARGIN + 1:
                 pending = np.concatenate([pending, children])
             else:
                 settled.append(children)

@@ -95,7 +95,7 @@ class Trial:
             prices[order[places >= spare_leaves]] = 0.0
         return prices
 
-    def outcomes(self, price: float) -> tuple[Floats, Ints]:
+    def outcomes(self, price: float) -> tuple[Array, Array]:
         """For each root once pruned: its training loss plus the price of its leaves, and those."""
         splits, kept = self._pruned(self.prices(None) > price)
         ends, roots = kept & ~splits, self.root_of_each()
