@@ -177,9 +177,9 @@ def score(split: Candidate, criterion: Criterion) -> Fraction:
     return split.gain
 
 
-def at_least(amount: Exact, bound: float | Exact) -> bool:
-    """`amount >= bound`, where a near miss is a tie."""
-    return amount >= bound or amount >= Fraction(bound) * (1 - TIE)
+def at_least(amount: Exact, bound: float | Exact | None) -> bool:
+    """`amount >= bound`, where a near miss is a tie, and `None` is no bound."""
+    return bound is None or amount >= bound or amount >= Fraction(bound) * (1 - TIE)
 
 
 def first_best(options: Sequence[T], key: Callable[[T], Exact], slack: Exact) -> T:

@@ -22,9 +22,10 @@ from frozentree._engine.thresholds import Cut
 from frozentree._model.stats import TOLERANCE
 
 
-def is_perfect(node: Summary, gain: float) -> bool:
-    """Whether a split leaves no impurity at all."""
-    return gain >= node.slack / TOLERANCE - node.slack / 1024 > 0
+def is_unbeatable(recipe: Recipe, node: Summary, gain: float) -> bool:
+    """Whether a split leaves no impurity at all, so that later columns need not be searched."""
+    perfect = gain >= node.slack / TOLERANCE - node.slack / 1024 > 0
+    return perfect and not recipe.skip and not is_adjusted(recipe)
 
 
 def is_adjusted(recipe: Recipe) -> bool:

@@ -32,7 +32,7 @@ from frozentree._engine.scoring import summarise
 from frozentree._engine.search import (
     goes_right,
     is_adjusted,
-    is_perfect,
+    is_unbeatable,
     note_score,
     pick_column,
 )
@@ -79,7 +79,7 @@ def advance(
                     cut = Cut(gain, 0, bins, 0, 0)
                 if turn < stop:
                     note_score(rows, recipe, scratch, node, column, cut)
-                    unbeatable |= is_perfect(node, cut.gain) and not is_adjusted(recipe)
+                    unbeatable |= is_unbeatable(recipe, node, cut.gain)
                 else:
                     _decide(rows, scratch, log, node, column, cut)
             budget -= (node.end - node.start) * (columns if node.open else 1)
