@@ -177,9 +177,9 @@ def score(split: Candidate, criterion: Criterion) -> Fraction:
     return split.gain
 
 
-def at_least(amount: Exact, bound: float | Exact | None) -> bool:
-    """`amount >= bound`, where a near miss is a tie, and `None` is no bound."""
-    return bound is None or amount >= bound or amount >= Fraction(bound) * (1 - TIE)
+def at_least(amount: Exact, bound: float | Exact) -> bool:
+    """`amount >= bound`, where a near miss is a tie."""
+    return amount >= bound or amount >= Fraction(bound) * (1 - TIE)
 
 
 def first_best(options: Sequence[T], key: Callable[[T], Exact], slack: Exact) -> T:
@@ -297,8 +297,8 @@ class Options(TypedDict, total=False):
     weights: Sequence[float] | None
     max_depth: int | None
     max_leaves: int | None
-    min_leaf: float
-    min_gain: float
+    min_leaf: float | None
+    min_gain: float | None
 
 
 def id3(rows: Rows, **options: Unpack[Options]) -> Tree:
@@ -321,7 +321,7 @@ def learn(rows: Rows, usual: Recipe, options: Options, codes: int = 0) -> Tree:
     if unknown := [name for name in options if name not in Options.__annotations__]:
         raise WrongTypeError(f"The reference has no option {listed(unknown)}. Leave it out.")
     changes: dict[str, Any] = {k: v for k, v in options.items() if k in Recipe._fields}
-    recipe = usual._replace(**changes)
+    recipe = usual._replace(**{k: v for k, v in changes.items() if v is not None})
     names = options.get("features") or [f"x{i}" for i in range(len(rows[0]) - 1)]
     examples = read(rows, names, options.get("weights"), recipe.regression)
     features = [describe(examples, name, options, codes) for name in names]
@@ -341,7 +341,9 @@ def read(
     """The rows as examples. A row of weight 0 is no row."""
     return [
         Example(dict(zip(names, cells, strict=True)), exact(y) if regression else y, exact(times))
-        for (*cells, y), times in zip(rows, weights or [1] * len(rows), strict=True)
+        for (*cells, y), times in zip(
+            rows, [1] * len(rows) if weights is None else weights, strict=True
+        )
         if times
     ]
 

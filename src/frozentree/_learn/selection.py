@@ -44,7 +44,7 @@ CANDIDATES = {
 }
 _STRENGTHS = 0.0, 2.0, 6.0, 20.0, 60.0
 _SIZE_POWERS = {"classification": 0.02, "regression": 0.038}
-"""Loss is multiplied by leaves to this power: twice the leaves must cut error or RMSE by about 1.4%."""
+"""Loss is multiplied by leaves to this power: twice the leaves must cut error or RMSE by 1.4%."""
 _HANDICAP = 1.02
 """On later candidates, since the best of many noisy scores flatters."""
 _FOLD_COMMITTEE, _FINAL_COMMITTEE = 16, 64
