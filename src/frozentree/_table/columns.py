@@ -49,6 +49,8 @@ def feature_column(name: str, raw: Raw, kind: Kind | None, habits: Habits) -> Co
         kind = "categorical"
     ranked = raw.ordered and kind == "categorical" and habits.keep_declared_order
     cells = raw.cells if ranked else occurring(raw)
+    if kind != "categorical" and (numbers := rules.usual_numbers(cells)) is not None:
+        return feature_column(name, numbers.take(raw.codes), kind, habits)
     if not (present := [cell for cell in cells if cell is not None]):
         return Column(Feature(name, "unused"), raw.codes)
     holds = _feature_type(present, kind)
@@ -84,13 +86,13 @@ def _feature_type(cells: Sequence[Cell], kind: Kind | None) -> Holds:
     return "text"
 
 
-def _read_all(holds: Holds, cells: list[Cell]) -> list[Cell]:
+def _read_all(holds: Holds, cells: list[Cell], fix: str = "Clean it") -> list[Cell]:
     read: list[Cell] = []
     try:
         read.extend(read_as(holds, cell) for cell in cells)
     except DataError:
         wanted = "a number" if holds == "number" else "an ISO date"
-        raise Fault(f"has a cell that is not {wanted}", "Clean it", cells[len(read)]) from None
+        raise Fault(f"has a cell that is not {wanted}", fix, cells[len(read)]) from None
     return read
 
 
@@ -122,7 +124,7 @@ def class_labels(raw: Raw, named_categorical: bool) -> tuple[Array, list[Cell]]:
     classes = levels[:-1]
     if labels.max() == len(classes):
         raise Fault("has a missing label", "Drop such rows, or fill them in", None)
-    rules.refuse_twins(label for label in classes if isinstance(label, str))
+    rules.refuse_twins([label for label in classes if isinstance(label, str)])
     if not named_categorical:
         rules.refuse_measurements(classes)
     return labels, classes
@@ -131,10 +133,7 @@ def class_labels(raw: Raw, named_categorical: bool) -> tuple[Array, list[Cell]]:
 def amounts(raw: Raw, what: str, least: float = -LARGEST) -> Array:
     """A regression target, or weights, as floats."""
     if isinstance(raw, Coded):
-        cells = occurring(raw)
-        numbers: list[Any] = _read_all("number", [int(c) if type(c) is bool else c for c in cells])
-        capped = [n if n is None else max(-np.inf, min(n, 2 * LARGEST)) for n in numbers]
-        values = np.array(capped, dtype=np.float64)[raw.codes]
+        values = _floats(occurring(raw), what)[raw.codes]
     else:
         values = raw.astype(np.float64) + 0.0
     if len(bad := np.flatnonzero(~((values >= least) & (values <= LARGEST)))):
@@ -148,3 +147,12 @@ def amounts(raw: Raw, what: str, least: float = -LARGEST) -> Array:
             cell,
         )
     return values
+
+
+def _floats(cells: list[Cell], what: str) -> Array:
+    if (usual := rules.usual_numbers(cells)) is not None:
+        return usual
+    cells = [int(cell) if type(cell) is bool else cell for cell in cells]
+    numbers: list[Any] = _read_all("number", cells, f"A {what} must be a number here")
+    capped = [n if n is None else max(-2 * LARGEST, min(n, 2 * LARGEST)) for n in numbers]
+    return np.array(capped, dtype=np.float64)

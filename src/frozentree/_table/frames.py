@@ -8,12 +8,15 @@ import numpy as np
 from frozentree._model.errors import WrongTypeError
 from frozentree._table.raw import Coded, Raw, coded, from_array, from_sequence
 
+_SHORT = 4000
+"""Under this many rows, Python codes a text column sooner than Polars has planned the query."""
+
 
 def frame_columns(data: Any) -> tuple[list[Any], list[Any], int] | None:
     """The labels, the series and the number of rows of a dataframe; `None` for anything else."""
     if nw.dependencies.is_pandas_dataframe(data):
         return data.columns.tolist(), [series for _, series in data.items()], len(data)
-    if nw.dependencies.is_pyarrow_table(data):  # By position, since its names may repeat.
+    if hasattr(data, "itercolumns"):  # PyArrow, by position, since its names may repeat.
         return data.column_names, data.columns, len(data)
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
@@ -40,19 +43,22 @@ def from_series(native: Any) -> Raw:
     dtype = series.dtype
     if dtype.is_float() or dtype == nw.Datetime:
         return from_array(series.to_numpy())
-    if (dtype.is_integer() or dtype == nw.Boolean) and not series.null_count():
+    fits_numpy = dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)
+    if (fits_numpy or dtype == nw.Boolean) and not series.null_count():
         return from_array(series.to_numpy())
     if isinstance(dtype, nw.Enum):
         levels = list(dtype.categories)
         return _text(series.cast(nw.String), levels)._replace(declared=True, ordered=True)
-    if dtype in (nw.String, nw.Categorical):
-        texts = series.drop_nulls().unique().to_list()
+    if dtype == nw.Categorical or (dtype == nw.String and len(series) >= _SHORT):
+        texts = series.drop_nulls().unique(maintain_order=True).to_list()
         return _text(series.cast(nw.String), texts)._replace(declared=dtype == nw.Categorical)
     return from_sequence(series.to_list())
 
 
 def _from_arrow(array: Any) -> Coded | None:
     """Arrow's text and categories, which it can code without making a Python string a row."""
+    if str(array.type) == "string_view":
+        array = array.cast("large_string")
     declared = hasattr(array.type, "ordered")
     if not declared and str(array.type) not in ("string", "large_string"):
         return None
@@ -78,7 +84,10 @@ def _from_pandas(series: Any) -> Raw:
     if isinstance(dtype, np.dtype):
         return from_array(series.to_numpy())
     if dtype.name == "category":
-        column = coded(dtype.categories, series.array.codes)
+        levels = dtype.categories
+        if hasattr(levels, "closed"):  # The intervals of pandas.cut.
+            levels = levels.astype(str)
+        column = coded(levels, series.array.codes)
         return column._replace(declared=True, ordered=bool(dtype.ordered))
     if dtype.kind == "f":
         return from_array(series.to_numpy(dtype=np.float64, na_value=np.nan))
@@ -87,5 +96,7 @@ def _from_pandas(series: Any) -> Raw:
         arrow := _from_arrow(array.__arrow_array__())
     ):
         return arrow
+    if dtype.type in (list, dict):  # Arrow cannot factorise these; they are refused as cells.
+        return from_sequence(array.tolist())
     codes, distinct = array.factorize()
     return coded(distinct.tolist(), codes)

@@ -1,6 +1,7 @@
 """Which of a sheet's columns are the features, the target and the weights, and their names."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, KeysView, Sequence, Set
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -9,6 +10,9 @@ from frozentree._model.columns import Kind
 from frozentree._model.errors import DataError, OptionError, WrongTypeError
 from frozentree._table import rules
 from frozentree._table.sheets import DELIMITER_HINT, Sheet
+
+_NO_NAME = re.compile(r"\s*|Unnamed: \d+|_duplicated_\d+")
+"""What csv, pandas and Polars call a column whose heading is empty."""
 
 
 class Layout(NamedTuple):
@@ -35,10 +39,10 @@ def lay_out(sheet: Sheet, y: Any, features: Any, target: Any, weights: Any) -> L
     elif target is not None and (not isinstance(target, str) or target in columns):
         raise OptionError("With y, target= only names the labels; it cannot pick a column too.")
     else:
-        own = getattr(y, "name", None)
+        own = y.columns[0] if len(getattr(y, "columns", ())) == 1 else getattr(y, "name", None)
         if isinstance(own, str) and own in columns:
             raise DataError(f"The labels, {own!r}, are also among the features. Drop that column.")
-        name = target or (own if isinstance(own, str) and own else "y")
+        name = target or (own if isinstance(own, str) and own else _label_name(names))
     if not columns:
         raise DataError(f"The table has no feature columns, only {shown(name)}. {DELIMITER_HINT}")
     return Layout(columns, name, y, weights)
@@ -56,8 +60,14 @@ def _names(sheet: Sheet, labels_apart: bool, features: Any, target: Any) -> list
     width = len(sheet.columns)
     wanted = max(width - (not labels_apart), 0)
     names = [f"x{at}" for at in range(wanted)] if features is None else as_names(features)
+    if len(names) > 1 and isinstance(features, Set) and not isinstance(features, KeysView):
+        raise WrongTypeError("features= names the columns in order, which a set does not have.")
+    if len(names) == 1 and {";", "\t"} & set(names[0]):
+        raise DataError(f"The only column name is {shown(names[0])}. {DELIMITER_HINT}")
     if len(names) not in (wanted, width):
-        raise OptionError(f"features= has {len(names)} names, but there are {wanted} features.")
+        raise OptionError(
+            f"features= has {len(names)} names ({listed(names)}), but there are {wanted} features."
+        )
     first = list(sheet.first_row)
     if rules.is_header(first, sheet.columns) if features is None else _repeats(first, names):
         raise DataError(
@@ -66,12 +76,19 @@ def _names(sheet: Sheet, labels_apart: bool, features: Any, target: Any) -> list
         )
     if len(names) < width:
         at = _position("target", target, width) if isinstance(target, Integral) else wanted
-        if isinstance(target, str) and features is not None and target in names:
-            raise OptionError(f"target={target!r} is in features=, so name every column there.")
-        names.insert(at, target if isinstance(target, str) else "y_" if "y" in names else "y")
+        if isinstance(target, str) and target in names:
+            raise OptionError(
+                f"target={target!r} is the name of a feature. "
+                "Give the target's position, or name every column in features=."
+            )
+        names.insert(at, target if isinstance(target, str) else _label_name(names))
     if len(set(names)) < len(names):
         raise OptionError(f"Each column needs a name of its own; got {listed(names)}.")
     return names
+
+
+def _label_name(taken: list[str]) -> str:
+    return next(name for n in range(len(taken) + 1) if (name := "y" + "_" * n) not in taken)
 
 
 def _repeats(first_row: list[Any], names: list[str]) -> bool:
@@ -85,13 +102,24 @@ def _target_name(sheet: Sheet, target: Any, names: list[str], free: list[str]) -
         raise OptionError(f"Rows that are mappings need target=, one of {listed(free)}.")
     if not free:
         raise DataError("The table has no columns.")
+    if _NO_NAME.fullmatch(free[-1]):
+        raise DataError(
+            f"The last column, {free[-1]!r}, has no heading. If it came from a file, look for a "
+            "delimiter at the end of each line, or lines above the header. Or give target=."
+        )
     return free[-1]
 
 
 def column_name(option: str, column: object, names: Sequence[str]) -> str:
     """The name of a column that is given by name or by position."""
     if isinstance(column, Integral):
-        return names[_position(option, column, len(names))]
+        name = names[_position(option, column, len(names))]
+        if name != str(column) and str(column) in names:
+            raise OptionError(
+                f"{option}={column} could be the column named '{column}' or the one at that "
+                f"position, {name!r}. Give the name as text."
+            )
+        return name
     return _known(option, column, names)
 
 
@@ -105,7 +133,7 @@ def _known(option: str, name: object, names: Sequence[str]) -> str:
     if name not in names:
         raise OptionError(
             f"{option}= names {shown(name)}, but the columns are {listed(names, most=30)}."
-            + f" {DELIMITER_HINT}" * (len(names) == 1)
+            + f" {DELIMITER_HINT}" * (len(names) == 1 and str(name) in names[0])
         )
     return str(name)
 
@@ -114,7 +142,10 @@ def as_names(given: Any) -> list[str]:
     """A lone string is one name."""
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(isinstance(name, str) for name in names):
-        raise WrongTypeError(f"Expected a column's name, or several; got {shown(given)}.")
+        raise WrongTypeError(
+            f"Expected a column's name, or several; got {shown(given)}. "
+            "Names are text, and unnamed columns are 'x0', 'x1', ..."
+        )
     return [str(name) for name in names]
 
 
@@ -130,6 +161,10 @@ def stated_kinds(layout: Layout, categorical: Any, numeric: Any, ignore: Any) ->
         if given is None or (kind == "categorical" and isinstance(given, bool)):
             continue
         for name in as_names(given):
+            if name == layout.target_name and not also:
+                raise OptionError(
+                    f"{option}= names {name!r}, which is the target. It takes only features."
+                )
             if name not in layout.features:
                 _known(option, name, [*layout.features, *also])
             if kinds.setdefault(name, kind) != kind:

@@ -1,6 +1,8 @@
 """A column as it was handed over: plain numbers, or its distinct cells and a code for each row."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -40,8 +42,9 @@ def from_array(values: Array) -> Raw:
         return Coded([False, True], values.astype(np.intp))
     if kind == "M":
         distinct, codes = np.unique(values.astype("datetime64[us]"), return_inverse=True)
-        return coded(distinct.tolist(), codes)
-    return from_sequence(list(values) if kind == "m" else values.tolist())
+        if int not in map(type, moments := distinct.tolist()):  # As NumPy gives a year past 9999.
+            return coded(moments, codes)
+    return from_sequence(list(values) if kind in "mM" else values.tolist())
 
 
 def from_sequence(values: Sequence[Any]) -> Raw:
@@ -56,6 +59,10 @@ def from_sequence(values: Sequence[Any]) -> Raw:
             return numbers.astype(np.float64)
         if numbers.dtype.kind == "i" and _exact(numbers):
             return numbers
+    if types == {str}:
+        texts, codes = _factorise(values)
+        # Only blank text changes on becoming a cell.
+        return Coded(texts, codes) if all(map(str.strip, texts)) else coded(texts, codes)
     if types <= {str, float, _NONE}:
         return coded(*_factorise(values))
     # Keyed by type too, since True == 1.
@@ -69,8 +76,9 @@ def _exact(numbers: Array) -> bool:
 
 
 def _factorise(values: Sequence[Any]) -> tuple[list[Any], Array]:
-    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    return list(code_of), np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+    code_of: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+    return list(code_of), codes
 
 
 def coded(values: Iterable[Any], codes: Array) -> Coded:

@@ -34,14 +34,21 @@ class Sheet(NamedTuple):
     """The whole table, if it is one array."""
 
 
-def read_sheet(data: Data) -> Sheet:
-    sheet = _sheet(data)
+class _Gap(NamedTuple):
+    """In place of a column that some mappings lack, which matters only if it is read."""
+
+    row: int
+
+
+def read_sheet(data: Data, *, keep_blank: bool = False) -> Sheet:
+    """Rows of no cells, which `csv` makes of blank lines, are skipped unless `keep_blank`."""
+    sheet = _sheet(data, keep_blank)
     if repeated := [name for name, times in Counter(sheet.names).items() if times > 1]:
         raise DataError(f"More than one column is named {listed(repeated)}. Rename or drop one.")
     return sheet
 
 
-def _sheet(data: Data) -> Sheet:
+def _sheet(data: Data, keep_blank: bool) -> Sheet:
     if isinstance(data, np.ndarray):
         return _from_array(data)
     if isinstance(data, str | bytes | os.PathLike):
@@ -62,7 +69,7 @@ def _sheet(data: Data) -> Sheet:
         raise WrongTypeError("Sparse matrices are not supported. Convert it with .toarray().")
     if not isinstance(data, Iterable):
         raise WrongTypeError(f"Expected rows, an array or a dataframe; got {shown(data)}.")
-    return _from_rows(list(data))
+    return _from_rows(list(data), keep_blank)
 
 
 def _from_array(array: Array) -> Sheet:
@@ -79,7 +86,7 @@ def _from_array(array: Array) -> Sheet:
     return Sheet(None, list(array.T), len(array), array[0] if len(array) else (), matrix=array)
 
 
-def _from_rows(rows: list[Any]) -> Sheet:
+def _from_rows(rows: list[Any], keep_blank: bool) -> Sheet:
     types = set(map(type, rows))
     for kind in types:
         if issubclass(kind, str | bytes | Set) or not hasattr(kind, "__len__"):
@@ -92,11 +99,17 @@ def _from_rows(rows: list[Any]) -> Sheet:
     if any(issubclass(kind, Mapping) for kind in types):
         return _from_mappings(rows)
     widths = set(map(len, rows))
-    if len(widths - {0}) > 1:
-        _refuse_ragged(rows)
-    if 0 in widths and len(widths) > 1:  # What the csv module makes of a blank line.
+    if len(widths if keep_blank else widths - {0}) > 1:
+        _refuse_ragged(rows, keep_blank)
+    if len(widths) > 1:
         rows = [row for row in rows if len(row)]
     names = names_in(rows[0])
+    if names and (len(types) > 1 or hasattr(rows[0], "keys")):  # Each row has names of its own.
+        each = list(map(names_in, rows))
+        if any(own not in (names, None) for own in each):
+            pairs = zip(each, rows, strict=True)
+            by_name = [dict(zip(own or names, row, strict=True)) for own, row in pairs]
+            return _from_mappings(by_name)
     columns = _transposed(rows)
     return Sheet(names, columns, len(rows), () if names else tuple(cells_in(rows[0])))
 
@@ -106,9 +119,9 @@ def _transposed(rows: list[Any]) -> list[list[Any]]:
     return [cells[at::width] for at in range(width)]
 
 
-def _refuse_ragged(rows: list[Any]) -> None:
+def _refuse_ragged(rows: list[Any], keep_blank: bool) -> None:
     [(usual, _)] = Counter(len(row) for row in rows if len(row)).most_common(1)
-    at = next(at for at, row in enumerate(rows) if len(row) not in (0, usual))
+    at = next(at for at, row in enumerate(rows) if len(row) != usual and (keep_blank or len(row)))
     raise DataError(
         f"The rows are ragged: most have {usual} cells, but row {at} (counting from 0) has "
         f"{len(rows[at])}: {shown(rows[at])}. {DELIMITER_HINT}"
@@ -116,23 +129,28 @@ def _refuse_ragged(rows: list[Any]) -> None:
 
 
 def _from_mappings(rows: list[Any]) -> Sheet:
-    keys = next(row for row in rows if isinstance(row, Mapping)).keys()
     for at, row in enumerate(rows):
         if not isinstance(row, Mapping):
             raise WrongTypeError(f"Some rows are mappings, but row {at} is {shown(row)}.")
         if None in row:  # Where csv.DictReader puts the cells that have no heading.
             raise DataError(f"Row {at} has more cells than there are names. {DELIMITER_HINT}")
-        if row.keys() != keys:
-            raise DataError(
-                f"The rows are ragged: row {at} (counting from 0) and the first differ in having "
-                f"{listed(sorted(row.keys() ^ keys, key=str))}. Use None for a missing value."
-            )
-    columns = [list(map(itemgetter(key), rows)) for key in keys]
-    return Sheet(column_names(keys), columns, len(rows), keyed=True)
+    times = Counter(chain.from_iterable(rows))
+    columns = [
+        list(map(itemgetter(key), rows))
+        if times[key] == len(rows)
+        else _Gap(next(at for at, row in enumerate(rows) if key not in row))
+        for key in times
+    ]
+    return Sheet(column_names(times), columns, len(rows), keyed=True)
 
 
 def read_column(values: Any, name: str) -> Raw:
     """One column of a sheet, or the labels or weights that were given apart."""
+    if isinstance(values, _Gap):
+        raise DataError(
+            f"The rows are ragged: row {values.row} (counting from 0) has no {name!r}. "
+            "Use None for a missing value."
+        )
     try:
         if isinstance(values, list | tuple):
             return from_sequence(values)

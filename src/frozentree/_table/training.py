@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from frozentree._model.cells import Cell, listed, shown, tidy
+from frozentree._model.cells import HOLDS, Cell, listed, shown, tidy
 from frozentree._model.columns import Feature, Kind, Target
 from frozentree._model.errors import DataError, FrozenTreeWarning
 from frozentree._table import rules
@@ -69,7 +69,7 @@ class Reader:
         return raw if self.kept is None else take(raw, self.kept)
 
     def _place(self, column: Coded, cell: Cell) -> str:
-        matches = np.array([cell in (other, other and str(tidy(other))) for other in column.cells])
+        matches = np.array([_spelt(other) == _spelt(cell) for other in column.cells])
         at = int(matches[column.codes].argmax())
         row = at if self.kept is None else self.kept[at]
         return f": row {row} (counting from 0) is {'empty' if cell is None else shown(cell)}"
@@ -83,14 +83,20 @@ class Reader:
             raise DataError(self.faults[0])
 
 
+def _spelt(cell: Cell) -> str | None:
+    return None if cell is None else str(tidy(cell))
+
+
 def read_table(layout: Layout, rows: int, kinds: Mapping[str, Kind], habits: Habits) -> Table:
     reader = Reader(rows, layout.weights)
     several = sum(kinds.get(name) != "unused" for name in layout.features) > 1
 
+    doubts: dict[str, str | None] = {}
+
     def typed(name: str, raw: Raw) -> Column:
         column = feature_column(name, raw, kinds.get(name), habits)
         if name not in kinds and not (isinstance(raw, Coded) and raw.declared):
-            _check_identifier(column, several)
+            doubts[name] = _doubt(column, several)
         return column
 
     read = {
@@ -119,27 +125,48 @@ def read_table(layout: Layout, rows: int, kinds: Mapping[str, Kind], habits: Hab
     table = Table(features, used, Target(name, labels[1]), labels[0], reader.weights)
     if not kinds.keys() & {column.feature.name for column in used}:
         _refuse_data_as_names(table)
+    if name not in kinds:
+        doubts[name] = _doubt_target(table)
+    for name, doubt in doubts.items():
+        if doubt:
+            _warn(f"{name!r} {doubt}.")
     return table
 
 
-def _check_identifier(column: Column, beside_others: bool) -> None:
-    name = column.feature.name
-    fix = f"Pass ignore={name!r}, or name it in categorical= or numeric= to use it"
-    if column.feature.holds == "text" and len(column.levels) >= 10:
-        filled = np.count_nonzero(column.values != len(column.levels) - 1)
-        if rules.is_identifier(len(column.levels) - 1, int(filled)):
-            problem = "looks like an identifier: its text differs in nearly every row"
-            if filled > 50:
-                raise Fault(problem, fix)
-            _warn(f"{name!r} {problem}. {fix}.")
-    elif beside_others and column.feature.holds == "number":
-        values = column.values
-        if column.levels and len(column.levels) - 1 == len(values) <= rules.FEW:
-            values = np.array(column.levels[:-1], dtype=object)
-        elif column.levels:
-            return
-        if rules.are_row_numbers(values):
-            _warn(f"{name!r} looks like row numbers, which say nothing of new rows. {fix}.")
+def _doubt(column: Column, beside_others: bool) -> str | None:
+    """Grounds for a warning, with the fix. An identifier of many rows is a `Fault`."""
+    fix = f"Pass ignore={column.feature.name!r}, or name it in categorical= or numeric= to use it"
+    values = column.values
+    if column.feature.holds == "text":
+        texts: Any = column.levels[:-1]
+        doubt = _unless_meant(rules.doubt_few_numbers(texts) or rules.doubt_spellings(texts))
+        filled = int(np.count_nonzero(values != len(texts))) if len(texts) >= 9 else 0
+        if not rules.is_identifier(len(texts), filled):
+            return doubt
+        problem = "looks like an identifier: its text differs in nearly every row"
+        if filled > 50:
+            raise Fault(problem, fix)
+        return doubt or f"{problem}. {fix}"
+    if not beside_others or column.feature.holds != "number":
+        return None
+    if column.levels:
+        if not len(column.levels) - 1 == len(values) <= rules.FEW:
+            return None
+        values = np.array(column.levels[:-1], dtype=object)
+    if rules.are_row_numbers(values):
+        return f"looks like row numbers, which say nothing of new rows. {fix}"
+    return None
+
+
+def _doubt_target(table: Table) -> str | None:
+    if not table.target.classes:
+        return rules.doubt_total(table.y)
+    texts = [label for label in table.target.classes if isinstance(label, str)]
+    return _unless_meant(rules.doubt_spellings(texts))
+
+
+def _unless_meant(doubt: str | None) -> str | None:
+    return doubt and f"{doubt}. Clean the column, or name it in categorical= if that is meant"
 
 
 def _warn(message: str) -> None:
@@ -152,13 +179,16 @@ def _warn(message: str) -> None:
 
 def _refuse_data_as_names(table: Table) -> None:
     """A file without a header loses its first row to the names; joined files repeat theirs."""
-    texts = {c.feature.name: c.levels for c in table.columns if c.feature.holds == "text"}
-    # pandas makes repeated names unique with a suffix.
-    among = [name for name, levels in texts.items() if {name, name.rsplit(".")[0]} & {*levels}]
-    if among and len(among) == len(texts) and table.target.name in table.target.classes:
+    name, classes = table.target.name, table.target.classes
+    if not rules.could_be_among(name, HOLDS[type(classes[0])] if classes else "number", classes):
+        return
+    features = [column.feature for column in table.columns]
+    among = [f.name for f in features if rules.could_be_among(f.name, f.holds, f.categories)]
+    # Whole numbers alone are names often enough: years, or what is left of pandas's 0, 1, 2, ...
+    if 2 * len(among) > len(features) and not all(map(str.isdigit, [*among, name])):
         raise DataError(
-            f"The column names ({listed([*among, table.target.name])}) are also values in their "
-            "columns. Either the table has no header and its first row was taken for one (in "
-            "pandas, pass header=None), or a header is among the rows. If neither, name one of "
-            "the columns in categorical=."
+            f"The column names ({listed([*among, name])}) look like values of their columns. "
+            "Either the table has no header and its first row was taken for one (in pandas, pass "
+            "header=None; in Polars, has_header=False), or a header is among the rows. If "
+            "neither, name one of the features in categorical= or numeric=."
         )
