@@ -1,0 +1,124 @@
+"""What tune promises, whichever recipes it tries."""
+
+import numpy as np
+import pytest
+
+import frozentree as ft
+from frozentree.datasets import penguins
+
+TASKS = ["classification", "regression"]
+
+
+def noisy(task, seed=0, rows=300):
+    """A step in the first of three columns, with noise."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, 3))
+    step = x[:, 0] > 0
+    if task == "regression":
+        return x, 4 * step + random.normal(size=rows)
+    return x, step ^ (random.random(rows) < 0.15)
+
+
+@pytest.mark.parametrize(
+    ("task", "full", "score", "noise"),
+    [("classification", ft.cart, "error", 0.15), ("regression", ft.regression_tree, "rmse", 1)],
+)
+def test_the_signal_is_kept_and_the_noise_is_not(task, full, score, noise):
+    report, fresh = ft.tune_report(*noisy(task), task=task), noisy(task, 1, 2000)
+    loss = ft.evaluate(report.tree, *fresh).scores[score]
+    assert len(ft.leaves(report.tree)) <= 4
+    assert loss < 0.85 * ft.evaluate(full(*noisy(task)), *fresh).scores[score]
+    assert (loss, report.scores[score]) == pytest.approx((noise, noise), rel=0.3)
+
+
+def test_the_report_holds_the_tree_and_says_how_it_was_chosen():
+    report = ft.tune_report(penguins())
+    assert report.tree == ft.tune(penguins()[::-1])
+    assert set(report.scores) == {"error", "brier"}
+    assert 0 < report.scores["error"] < 0.08
+    assert f"{len(ft.leaves(report.tree))} leaves by {report.recipe}" in str(report)
+
+
+def test_stats_are_true_counts_while_probabilities_are_smoothed():
+    report = ft.tune_report(*noisy("classification", rows=60))
+    recounted = ft.refit(report.tree, *noisy("classification", rows=60))
+    assert report.shrinkage > 0
+    for leaf, plain in zip(ft.leaves(report.tree), ft.leaves(recounted), strict=True):
+        assert leaf.stats == plain.stats
+        assert leaf.probabilities != leaf.stats.shares
+        assert sum(leaf.probabilities.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_limits_hold_and_are_used(task):
+    rows = [(x, x // 10) for x in range(80)]
+    assert len(ft.leaves(ft.tune(rows, task=task))) >= 8
+    assert [len(ft.leaves(ft.tune(rows, task=task, max_leaves=most))) for most in (1, 3)] == [1, 3]
+    assert [ft.depth(ft.tune(rows, task=task, max_depth=most)) for most in (0, 2)] == [0, 2]
+    assert min(leaf.stats.weight for leaf in ft.leaves(ft.tune(rows, task=task, min_leaf=25))) >= 25
+    assert ft.depth(ft.tune(rows, task=task, min_gain=100)) == 0
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_useless_start_is_kept_and_counts_against_the_size(task):
+    start = ft.BinarySplit("x2", ft.AtMost(0), ft.Leaf(0), ft.Leaf(0))
+    tree = ft.tune(*noisy(task), task=task, start=start, max_leaves=3)
+    assert (tree.root.feature, tree.root.condition) == ("x2", ft.AtMost(0))
+    assert len(ft.leaves(tree)) == 3
+
+
+def test_costs_catch_more_of_the_costly_class():
+    random = np.random.default_rng(0)
+    x = random.random((400, 1))
+    y = np.where(random.random(400) < 0.35 * (x[:, 0] > 0.7), "ill", "well")
+    assert ft.predict(ft.tune(x, y, max_leaves=2), [0.9]) == "well"
+    costly = ft.tune(x, y, max_leaves=2, costs={"ill": 6})
+    assert ft.predict_many(costly, [[0.2], [0.9]]).tolist() == ["well", "ill"]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_table_of_counts_is_validated_as_its_copies_would_be(task):
+    report = ft.tune_report([("a", 0), ("b", 1), ("c", 2)], weights=[50, 50, 0], task=task)
+    assert ft.predict_many(report.tree, [["a"], ["b"]]) == pytest.approx([0, 1], abs=0.01)
+    assert report.tree.root.stats.weight == pytest.approx(100)
+    assert max(report.scores.values()) < 0.01
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("height", [1, 2, 3, 6])
+def test_a_tiny_table_gives_a_sound_tree(task, height):
+    report = ft.tune_report([(x, x % 2) for x in range(height)], task=task)
+    assert report.tree.root.stats.weight == height
+    assert ft.from_json(ft.to_json(report.tree)) == report.tree
+    assert "cross-validated" in str(report)
+
+
+def test_a_class_of_one_row_is_kept_among_the_classes():
+    rows = [(x, "AB"[x > 19]) for x in range(40)] + [(5, "C")]
+    tree = ft.tune(rows)
+    assert tree.target.classes == ("A", "B", "C")
+    assert ft.evaluate(tree, rows).accuracy == pytest.approx(40 / 41)
+
+
+@pytest.mark.parametrize(("task", "target"), [("classification", "A"), ("regression", 3.3)])
+def test_a_constant_target_gives_that_leaf(task, target):
+    assert ft.tune([(x % 7, target) for x in range(30)], task=task).root.prediction == target
+
+
+def test_a_lone_leaf_predicts_the_mean():
+    assert ft.tune([(None, 1), (None, 2)], task="regression").root.prediction == pytest.approx(1.5)
+
+
+def test_the_scale_and_offset_of_a_target_change_no_split():
+    x, y = noisy("regression", rows=100)
+    one, other = (ft.tune(x, target, task="regression") for target in (y, 1e6 + y / 1024))
+    assert ft.predict_many(one, x) == pytest.approx(
+        (ft.predict_many(other, x) - 1e6) * 1024, abs=1e-4
+    )
+
+
+def test_the_task_must_fit_the_target():
+    with pytest.raises(ft.DataError, match=r'tune\(task="regression"\)'):
+        ft.tune(*noisy("regression"))
+    with pytest.raises(ft.OptionError, match="task is one of"):
+        ft.tune(penguins(), task="ranking")
