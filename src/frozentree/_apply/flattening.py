@@ -18,8 +18,9 @@ from frozentree._model.nodes import Leaf, MultiwaySplit, level_by_level
 from frozentree._model.reading import CellReader, RowReader
 from frozentree._model.tree import Tree, derived
 from frozentree._table.raw import Array, Coded, Raw, as_coded
+from frozentree._table.rules import usual_numbers
 
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS = 2**16
 
 
 class Scale:
@@ -43,6 +44,8 @@ class Scale:
         if self.direct and not isinstance(raw, Coded):
             return raw
         column = as_coded(raw)
+        if self.direct and (numbers := usual_numbers(column.cells)) is not None:
+            return numbers.take(column.codes)
         floats = np.full(len(column.cells), np.nan)
         for at, cell in enumerate(column.cells):
             try:
@@ -100,21 +103,19 @@ class FlatTree:
         floats = [scale.of_column(columns[name]) for name, scale in self.scales.items()]
         nodes = np.zeros(size, dtype=np.int32)
         step = max(_CHUNK_CELLS // max(len(floats), 1), 128)
-        if matrix is not None and not (
-            matrix.dtype == np.float64
-            and matrix.flags.c_contiguous
-            and all(scale.direct for scale in self.scales.values())
-        ):
-            matrix = None
         positions = np.array([scale.reader.position for scale in self.scales.values()])
+        as_given = all(new is columns[name] for new, name in zip(floats, self.scales, strict=True))
+        numeric = matrix is not None and matrix.dtype.kind in "fiu" and as_given
+        whole = matrix if numeric and np.shape(matrix)[1] <= 4 * len(floats) else None
 
         def route_chunk(_: int, start: int) -> None:
+            # Either copy reads memory in order, and leaves the cells in the cache.
             rows = slice(start, start + step)
-            if matrix is None:
+            if whole is not None:
+                descend(self.routes, whole[rows].astype(np.float64), nodes[rows], positions)
+            else:
                 cells = np.array([column[rows] for column in floats], dtype=np.float64)
                 descend(self.routes, cells.T, nodes[rows])
-            else:
-                descend(self.routes, matrix[rows], nodes[rows], columns=positions)
 
         if floats:
             with Team(None) as team:

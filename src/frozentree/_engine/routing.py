@@ -46,19 +46,23 @@ def move(routes: Routes, cells: Cells, levels: int, active: Ints, nodes: Ints) -
     unsigned, which spares Numba a test for counting from the end.
     """
     links, moving = routes.links, np.uint64(len(active))
+    for at in range(len(active)):
+        active[at] = active[at] << 32 | nodes[active[at]]  # A row, and the node that it is at.
     while moving and levels:
         size, moving, levels = moving, np.uint64(0), levels - 1
         for at in range(size):
-            row = active[at]
-            node = np.uint32(nodes[np.uint64(row)])
+            row, node = active[at] >> 32, active[at] & 0xFFFFFFFF
             cell = cell_at(cells, row, links[node, TESTED])
             reached = links[node, FIRST] + 1 - (cell <= routes.thresholds[node])
             if cell != cell:
                 reached = links[node, IF_MISSING]
             elif links[node, LAST_KEY]:
                 reached = _look_up(routes, links[node], cell)
-            nodes[np.uint64(row)], active[moving] = reached, row
-            moving += np.uint64(links[np.uint32(reached), TESTED] >= 0)
+            active[at] = row << 32 | reached
+        for at in range(size):
+            word = active[at]
+            nodes[np.uint64(word >> 32)], active[moving] = word & 0xFFFFFFFF, word
+            moving += np.uint64(links[word & 0xFFFFFFFF, TESTED] >= 0)
 
 
 def cell_at(cells: Cells, row: int, column: int) -> float:

@@ -61,12 +61,12 @@ def feature_column(name: str, raw: Raw, kind: Kind | None, habits: Habits) -> Co
         kind = "categorical" if rules.are_few_whole_numbers(cells) else None
     if kind == "categorical" or holds in ("text", "bool"):
         cells = _one_number_type(cells) if holds == "number" else cells
-        values, levels = _by_level(cells, raw.codes, ranked)
+        values, levels = by_level(cells, raw.codes, ranked)
         return Column(Feature(name, "categorical", categories=levels[:-1]), values, levels, ranked)
     if holds == "number" and not any(type(c) is int and abs(c) > EXACT_INTEGERS for c in cells):
         numbers = np.array(cells, dtype=np.float64).take(raw.codes)
         return feature_column(name, numbers, "numeric", habits)
-    return Column(Feature(name, "numeric", holds=holds), *_by_level(cells, raw.codes))
+    return Column(Feature(name, "numeric", holds=holds), *by_level(cells, raw.codes))
 
 
 def _feature_type(cells: Sequence[Cell], kind: Kind | None) -> Holds:
@@ -87,6 +87,8 @@ def _feature_type(cells: Sequence[Cell], kind: Kind | None) -> Holds:
 
 
 def _read_all(holds: Holds, cells: list[Cell], fix: str = "Clean it") -> list[Cell]:
+    if holds == "text" and set(map(type, cells)) <= {str, type(None)}:
+        return cells
     read: list[Cell] = []
     try:
         read.extend(read_as(holds, cell) for cell in cells)
@@ -103,7 +105,7 @@ def _one_number_type(cells: list[Any]) -> list[Cell]:
     return [c if c is None or abs(c) > EXACT_INTEGERS else float(c) for c in cells]
 
 
-def _by_level(cells: list[Cell], codes: Array, ranked: bool = False) -> tuple[Array, list[Cell]]:
+def by_level(cells: list[Cell], codes: Array, ranked: bool = False) -> tuple[Array, list[Cell]]:
     """Each row's position among the distinct cells, and those cells."""
     present = [cell for cell in dict.fromkeys(cells) if cell is not None]
     levels = [*(present if ranked else in_order(present)), None]
@@ -120,7 +122,7 @@ def class_labels(raw: Raw, named_categorical: bool) -> tuple[Array, list[Cell]]:
         cells = _read_all(holds, cells)
         if holds == "number" and len(set(map(type, present))) > 1:
             cells = _one_number_type(cells)
-    labels, levels = _by_level(cells, column.codes)
+    labels, levels = by_level(cells, column.codes)
     classes = levels[:-1]
     if labels.max() == len(classes):
         raise Fault("has a missing label", "Drop such rows, or fill them in", None)

@@ -62,7 +62,7 @@ def _from_arrow(array: Any) -> Coded | None:
     declared = hasattr(array.type, "ordered")
     if not declared and str(array.type) not in ("string", "large_string"):
         return None
-    encoded = array.dictionary_encode()
+    encoded = array.dictionary_encode("encode")  # A null is one more value.
     if hasattr(encoded, "chunks"):
         encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
     codes = encoded.indices.cast("int64").fill_null(-1) if encoded.null_count else encoded.indices

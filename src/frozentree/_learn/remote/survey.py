@@ -16,7 +16,7 @@ from frozentree._model.cells import Cell, to_cell
 from frozentree._model.columns import Feature
 from frozentree._model.errors import DataError
 from frozentree._model.reading import CellReader, read_as
-from frozentree._table.columns import Column, Habits, _by_level
+from frozentree._table.columns import Column, Habits, by_level
 from frozentree._table.raw import Coded, Raw, as_coded
 from frozentree._table.sheets import read_column
 from frozentree._table.training import Table
@@ -96,7 +96,7 @@ def levelled(feature: Feature, raw: Raw) -> Column:
     assert feature.holds is not None
     column, own = as_coded(raw), {category: category for category in feature.categories}
     cells = [read_as(feature.holds, cell) for cell in column.cells]
-    return Column(feature, *_by_level([own.get(cell, cell) for cell in cells], column.codes))
+    return Column(feature, *by_level([own.get(cell, cell) for cell in cells], column.codes))
 
 
 def typed(feature: Feature, raw: Raw) -> Column:
