@@ -105,8 +105,9 @@ class FlatTree:
         step = max(_CHUNK_CELLS // max(len(floats), 1), 128)
         positions = np.array([scale.reader.position for scale in self.scales.values()])
         as_given = all(new is columns[name] for new, name in zip(floats, self.scales, strict=True))
-        numeric = matrix is not None and matrix.dtype.kind in "fiu" and as_given
-        whole = matrix if numeric and np.shape(matrix)[1] <= 4 * len(floats) else None
+        whole = None
+        if matrix is not None and matrix.dtype.kind in "fiu" and as_given:
+            whole = matrix if matrix.shape[1] <= 4 * len(floats) else None
 
         def route_chunk(_: int, start: int) -> None:
             # Either copy reads memory in order, and leaves the cells in the cache.
