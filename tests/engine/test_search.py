@@ -1,5 +1,6 @@
 """The search on tables that are full of ties, gaps and binding limits, and on tune's scores."""
 
+import itertools
 import math
 import random
 
@@ -46,6 +47,22 @@ def test_crowded_little_tables_grow_the_reference_tree(hundred):
         laws.trees_match(theirs, ours)
 
 
+@pytest.mark.parametrize("means", [(0, 1, 2, 3, 4), (0, 1, 1, 2), (0, 0, 1, 2, 2)])
+def test_of_tied_subsets_the_first_counted_in_binary_wins(means):
+    for order in set(itertools.permutations(means)):
+        rows = list(zip("abcde", order, strict=False))
+        laws.trees_match(*(home.regression_tree(rows, max_depth=1) for home in (reference, ft)))
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+@pytest.mark.parametrize(("gap", "threshold"), [(1e-8, 1.5), (1e-12, 0.5)])
+def test_gains_tie_within_the_tolerance_and_no_further_at_any_scale(scale, gap, threshold):
+    rows = [(0, 0.0), (1, scale), (2, (2 + gap) * scale)]
+    for weight in 1e-6, 1, 1e6:
+        tree = ft.regression_tree(rows, weights=[weight] * 3, max_depth=1)
+        assert tree.root.condition.threshold == threshold
+
+
 def groups(*lines):
     """Rows of one category column, from how many of each label every category has."""
     return [
@@ -64,7 +81,7 @@ def left_of(rows, **options):
 
 def test_past_ten_categories_each_common_class_gives_an_order_to_cut():
     # Class 0 is the commonest and tells nothing; only class 1 or 2 sorts the odd from the even.
-    assert left_of(groups(*[(4, 3, 0), (4, 0, 2)] * 6)) == [1, 3, 5, 7, 9, 11]
+    assert left_of(groups(*[(4, 3, 0), (4, 0, 3)] * 6)) == [0, 2, 4, 6, 8, 10]
 
 
 def test_past_ten_categories_a_lone_category_is_tried_whatever_its_class():
