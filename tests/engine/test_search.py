@@ -33,6 +33,7 @@ def drawn(seed):
         "weights": draw.choice([None, [draw.choice([0.5, 1, 1, 3]) for _ in rows]]),
         "min_leaf": draw.choice([None, None, 1.5, 2, 3]),
         "min_gain": draw.choice([None, None, None, 0.1]),
+        "max_depth": draw.choice([None, None, None, 2]),
     }
     if seed % 3:
         return "cart", rows, options | {"criterion": draw.choice(["gini", "entropy", "gain_ratio"])}
