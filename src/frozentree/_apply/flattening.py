@@ -20,7 +20,7 @@ from frozentree._model.tree import Tree, derived
 from frozentree._table.raw import Array, Coded, Raw, as_coded
 from frozentree._table.rules import usual_numbers
 
-_CHUNK_CELLS = 2**16
+_CHUNK_CELLS = 2**18
 
 
 class Scale:
@@ -115,8 +115,8 @@ class FlatTree:
             if whole is not None:
                 descend(self.routes, whole[rows].astype(np.float64), nodes[rows], positions)
             else:
-                cells = np.array([column[rows] for column in floats], dtype=np.float64)
-                descend(self.routes, cells.T, nodes[rows])
+                cells = np.concatenate([column[rows] for column in floats], dtype=np.float64)
+                descend(self.routes, cells.reshape(len(floats), -1).T, nodes[rows])
 
         if floats:
             with Team(None) as team:
