@@ -43,6 +43,8 @@ def test_an_imported_tree_predicts_exactly_as_the_original(estimator, gaps):
     data, y = table(gaps)
     tree = ft.from_sklearn(estimator.set_params(random_state=0).fit(data, y))
     rows = rows_around_thresholds(tree, data)
+    if not estimator._support_missing_values(data):  # Some do not, before scikit-learn 1.9.
+        rows = rows[~np.isnan(rows).any(axis=1)]
     assert np.array_equal(ft.predict_many(tree, rows), estimator.predict(rows))
     if tree.target.classes:
         assert np.array_equal(ft.predict_proba_many(tree, rows), estimator.predict_proba(rows))

@@ -64,7 +64,7 @@ def test_types_that_only_duckdb_has_are_read_as_their_arrow_columns(connection):
         SELECT CAST(['10', '2', '3'][n % 3 + 1] AS size) AS size,
             ['a', 'A', 'b', 'B'][n % 4 + 1] COLLATE nocase AS letter,
             CAST(n % 5 / 10 AS FLOAT) AS single,
-            TIMESTAMPTZ '2020-01-01 10:00+09' + TO_HOURS(n % 7) AS zoned,
+            TIMESTAMPTZ '2020-01-01 10:00:00+09' + TO_HOURS(n % 7) AS zoned,
             n % 3 + n % 4 % 2 + n % 5 // 3 + n % 7 // 4 AS y
         FROM range(420) AS numbers(n)""")
     for learner, memory in (ft.cart, 0), (ft.regression_tree, 100_000):

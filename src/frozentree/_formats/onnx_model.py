@@ -47,8 +47,9 @@ def model(tree: Tree) -> ModelProto:
     features = [feature for feature in tree.features if feature.holds] or tree.features[:1]
     if not features or not all(feature.name.encode() for feature in features):
         raise FormatError("An ONNX model needs at least one feature, and a name for each.")
-    only_leaf = (True, _FIRST_LEAF)  # It still needs a node above it.
-    steps = list(_steps(chains)) or [_Step(set_test(features[0].name, [], True), *[only_leaf] * 2)]
+    # A lone leaf needs a node above it, with two different leaves. Spare ones give answer 0 too.
+    lone = _Step(set_test(features[0].name, [], True), (True, _FIRST_LEAF), (True, 0))
+    steps = list(_steps(chains)) or [lone]
     graph = Graph("_" * max(len(feature.name) for feature in tree.features))
     inputs = _inputs(graph, features, steps)
     leaf = _leaf(graph, steps, inputs, len(chains.answers))
@@ -116,7 +117,7 @@ def _leaf(graph: Graph, steps: list[_Step], inputs: Mapping[str, Input], count: 
         n_targets=1,
         tree_roots=[0],
         leaf_targetids=[0] * (_FIRST_LEAF + count + 1),
-        leaf_weights=numpy_helper.from_array(np.arange(-_FIRST_LEAF, count + 1.0)),
+        leaf_weights=numpy_helper.from_array(np.arange(-_FIRST_LEAF, count + 1.0).clip(min=0)),
         **_attributes(steps, inputs),
     )
     leaf = graph.cast(graph.op("Squeeze", found, axis))
