@@ -88,7 +88,7 @@ def evaluate(
     columns, table = read_labelled(tree, data, y, target, weights)
     require_known_labels(tree, table)
     stops = leaves_reached(tree, columns, len(table.y))
-    weights = np.ones(len(stops)) if table.weights is None else table.weights
+    weights = table.row_weights()
     if tree.target.classes:
         return _classification(tree, table, stops, weights)
     misses = table.y - derived(tree, predictions).take(stops)
@@ -121,7 +121,7 @@ def _classification(tree: Tree, table: Table, stops: Ints, weights: Floats) -> E
         "accuracy": ~wrong,
         "error": wrong,
         "brier": np.bincount(nodes, shares**2)[stops] - 2 * given_to_truth + 1,
-        "cost": wrong * np.array([table.target.costs.get(c, 1.0) for c in classes])[table.y],
+        "cost": wrong * table.class_costs()[table.y],
     }
     pairs, pair_of = np.unique(
         table.y.astype(np.int64) * len(classes) + answers, return_inverse=True

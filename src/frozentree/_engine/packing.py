@@ -132,7 +132,7 @@ def _weigh(table: Table, y: Ints, order: Ints | None) -> tuple[Floats, Floats, f
         return _NOTHING, _NOTHING, 1.0
     weights = stakes = np.ones(len(y)) if table.weights is None else table.weights[order]
     if target.costs:
-        stakes = weights * np.array([target.costs.get(c, 1.0) for c in target.classes])[y]
+        stakes = weights * table.class_costs()[y]
     most = float(stakes.max())
     unit = 1.0 if 2**-30 < most < 2**30 else math.ldexp(1, math.frexp(most)[1])
     return weights, np.maximum(stakes / unit, 1e-140), unit

@@ -112,7 +112,7 @@ class _Pruner:
         self.roots = grown.records[: grown.first_children[0]]
         table, measures = packed.table, measured(packed, shape_of(grown))
         self.routes, self.cells = routes_of(packed, grown, measures.weights), cells_of(table)
-        self.costs = np.array([table.target.costs.get(c, 1.0) for c in table.target.classes])
+        self.costs = table.class_costs()
         levels = np.array([*(len(c.levels) * is_category(c) for c in table.columns), 0])
         self.new_leaves = 2 * self.size + np.cumsum([0, *levels[grown.records[:, COLUMN]]])
         self._collapse(measures)
@@ -131,8 +131,7 @@ class _Pruner:
 
     def prune(self, confidence: Confidence, may_widen: bool) -> None:
         table, rows, top = self.packed.table, len(self.cells), len(self.roots)
-        weights = np.ones(rows) if table.weights is None else table.weights
-        examples = Examples(addressed(self.cells), table.y, weights, self.costs)
+        examples = Examples(addressed(self.cells), table.y, table.row_weights(), self.costs)
         room = rows + self.size
         twigs = Twigs(
             first_new_leaves=self.new_leaves,

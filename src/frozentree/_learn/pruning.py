@@ -13,7 +13,7 @@ from frozentree._apply.predicting import leaves_reached
 from frozentree._engine.arrays import ENTROPY, GINI, Floats
 from frozentree._engine.building import answer_of
 from frozentree._engine.forests import prices_of
-from frozentree._engine.packing import stakes_by_class
+from frozentree._engine.packing import stakes_by_class, with_costs
 from frozentree._engine.raising import MARGIN, Confidence, estimated_errors
 from frozentree._engine.scoring import loss_of_classes
 from frozentree._learn.options import check_number, chosen
@@ -120,14 +120,11 @@ def prune_reduced_error(
     columns, table = read_labelled(tree, data, y, target, weights)
     require_known_labels(tree, table)
     nodes, classes = leaves_reached(tree, columns, len(table.y)), table.target.classes
-    size, stakes = (
-        len(pruner.nodes),
-        np.ones(len(nodes)) if table.weights is None else table.weights,
-    )
+    size, stakes = len(pruner.nodes), table.row_weights()
     answers: Any = [pruner.leaf(at).prediction for at in range(size)]
     answers += [pruner.stopping(at).prediction for at in range(size)]
     if classes:
-        stakes = stakes * np.array([pruner.target.costs.get(c, 1.0) for c in classes])[table.y]
+        stakes = stakes * with_costs(table, pruner.target.costs).class_costs()[table.y]
         answers = list(map({label: at for at, label in enumerate(classes)}.get, answers))
     # A row counts where it stops, in the second half, and then at each node on its way back up.
     above = np.concatenate([[-1], np.arange(size).repeat(pruner.branches), np.arange(size)])

@@ -40,12 +40,9 @@ class Ground:
         self.plots = np.empty(len(self.cells), dtype=np.int64)
         sizes = job.roots[:, END] - job.roots[:, START]
         self.plots[job.packed.listed_rows()] = np.arange(len(sizes)).repeat(sizes)
-        target = self.table.target
-        self.costs = np.array([target.costs.get(label, 1.0) for label in target.classes])
-        weights = self.table.weights
-        self.weights = np.ones(len(self.cells)) if weights is None else weights
+        self.costs, self.weights = self.table.class_costs(), self.table.row_weights()
         self.mean_cost = 1.0
-        if target.costs:  # Scaled so that the average row has a cost of 1.
+        if self.table.target.costs:  # Scaled so that the average row has a cost of 1.
             self.mean_cost = float(np.average(self.costs[self.table.y], weights=self.weights))
             self.costs /= self.mean_cost
 
@@ -61,8 +58,8 @@ class Batch:
 
     def __init__(self, ground: Ground, samples: Sequence[Sample]) -> None:
         self.ground, self.samples = ground, samples
-        self.rows, groups = self._stacked([sample.rows for sample in samples])
-        table = rows_of(ground.table, self.rows)
+        rows, groups = self._stacked([sample.rows for sample in samples])
+        table = rows_of(ground.table, rows)
         if targets := [sample.targets for sample in samples if sample.targets is not None]:
             table = table._replace(y=np.concatenate(targets))
         self.packed = pack(table, SUBSETS, ground.team)

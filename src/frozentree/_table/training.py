@@ -32,6 +32,13 @@ class Table(NamedTuple):
     weights: Array | None
     """`None` if all are 1."""
 
+    def row_weights(self) -> Array:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    def class_costs(self) -> Array:
+        """The cost of missing each of `target.classes`."""
+        return np.array([self.target.costs.get(label, 1.0) for label in self.target.classes])
+
 
 class Reader:
     """Reads columns, without the rows of weight 0, and gathers their faults."""
