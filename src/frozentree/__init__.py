@@ -33,12 +33,13 @@ from frozentree._model.errors import (
 )
 from frozentree._model.losses import Quantile
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
-from frozentree._model.rewriting import fold, replace_at, rewrite, simplify, subtree, without_stats
+from frozentree._model.rewriting import replace_at, rewrite, without_stats
 from frozentree._model.routing import predict, predict_proba
+from frozentree._model.simplifying import simplify
 from frozentree._model.stats import TOLERANCE, Counts, Moments, Stats
 from frozentree._model.tree import VIEWS as _VIEWS
 from frozentree._model.tree import Tree
-from frozentree._model.walking import DEFAULT, LEFT, RIGHT, Path, depth, leaves, walk
+from frozentree._model.walking import DEFAULT, LEFT, RIGHT, Path, depth, fold, leaves, subtree, walk
 from frozentree._storage.files import load, save
 from frozentree._storage.json_reader import from_json
 from frozentree._storage.json_writer import to_json

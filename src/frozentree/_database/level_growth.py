@@ -25,9 +25,9 @@ from frozentree._model.cell_reader import CellReader
 from frozentree._model.checks import checked_features, distinct_nodes
 from frozentree._model.columns import Feature
 from frozentree._model.nodes import Leaf, MultiwaySplit, Node
-from frozentree._model.rewriting import fold, with_parts
+from frozentree._model.rewriting import with_parts
 from frozentree._model.tree import Tree, trusted_tree
-from frozentree._model.walking import root_of, walk
+from frozentree._model.walking import fold, root_of, walk
 from frozentree._table.containers import read_column
 from frozentree._table.raw_columns import Coded, RawColumn, as_coded
 from frozentree._table.typed_columns import Column, by_level

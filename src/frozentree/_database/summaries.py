@@ -29,9 +29,9 @@ from frozentree._model.cells import shown
 from frozentree._model.errors import DataError
 from frozentree._model.nodes import Leaf, MultiwaySplit, Node
 from frozentree._model.reading import RowReader
-from frozentree._model.rewriting import fold, with_parts
+from frozentree._model.rewriting import with_parts
 from frozentree._model.tree import Tree, derived, trusted_tree
-from frozentree._model.walking import leaves
+from frozentree._model.walking import fold, leaves
 
 
 def evaluate_large(tree: Tree, large: LargeTable) -> Evaluation:

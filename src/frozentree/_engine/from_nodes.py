@@ -18,8 +18,14 @@ from frozentree._model.checks import splits_by_feature, tested_values
 from frozentree._model.columns import Feature
 from frozentree._model.conditions import AtMost
 from frozentree._model.losses import Loss, quantile_level
-from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Split, level_by_level
-from frozentree._model.routing import probabilities_of
+from frozentree._model.nodes import (
+    BinarySplit,
+    Leaf,
+    MultiwaySplit,
+    Split,
+    level_by_level,
+    probabilities_of,
+)
 from frozentree._model.tree import Tree
 
 

@@ -23,8 +23,7 @@ from frozentree._model import walking
 from frozentree._model.cells import Cell
 from frozentree._model.columns import Feature
 from frozentree._model.errors import FormatError
-from frozentree._model.nodes import BinarySplit, Leaf, Split
-from frozentree._model.routing import probabilities_of
+from frozentree._model.nodes import BinarySplit, Leaf, Split, probabilities_of
 from frozentree._model.tree import Tree
 
 _AT_MOST, _MEMBER = 0, 6  # TreeEnsemble's BRANCH_LEQ and BRANCH_MEMBER.

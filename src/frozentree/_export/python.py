@@ -7,9 +7,8 @@ from frozentree._export import python_template as template
 from frozentree._export.chains import CellTest, Chains, NoBranch
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.cells import Cell
-from frozentree._model.nodes import Leaf
+from frozentree._model.nodes import Leaf, probabilities_of
 from frozentree._model.reading import RowReader
-from frozentree._model.routing import probabilities_of
 from frozentree._model.tree import Tree, derived
 
 

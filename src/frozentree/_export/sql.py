@@ -21,9 +21,9 @@ from frozentree._export.sql_engines import ENGINES, MYSQL_TYPES
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.cells import EXACT_INTEGERS, Cell, listed, shown
 from frozentree._model.errors import FormatError, OptionError
-from frozentree._model.nodes import Leaf
+from frozentree._model.nodes import Leaf, probabilities_of
 from frozentree._model.reading import RowReader
-from frozentree._model.routing import known_class, probabilities_of
+from frozentree._model.routing import known_class
 from frozentree._model.tree import Tree, derived
 
 Output: TypeAlias = Literal["prediction", "probability", "leaf"]

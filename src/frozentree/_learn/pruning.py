@@ -21,9 +21,8 @@ from frozentree._engine.to_nodes import grafted, nodes_of, to_nodes
 from frozentree._learn.options import check_number, chosen
 from frozentree._model.columns import costed
 from frozentree._model.errors import OptionError, TreeError
-from frozentree._model.nodes import Leaf, Node
+from frozentree._model.nodes import Leaf, Node, probabilities_of
 from frozentree._model.rewriting import rewrite
-from frozentree._model.routing import probabilities_of
 from frozentree._model.stats import TOLERANCE, heaviest
 from frozentree._model.tree import Tree, require_tree, trusted_tree, with_true_claims
 from frozentree._table.containers import Data

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeAlias, final
 
@@ -97,6 +97,16 @@ Stats: TypeAlias = Counts | Moments
 def centre_of(moments: Moments) -> float:
     """The best prediction for a node's own rows."""
     return moments.mean if moments.quantile is None else moments.quantile
+
+
+def pooled_moments(stats: Sequence[Moments]) -> Moments:
+    """The weight, mean and variance of all the rows together."""
+    total, origin = sum(part.weight for part in stats), stats[0].mean
+    shares = [(part.weight / total, part) for part in stats if part.weight]
+    # Measured from one of the means, so that equal means pool to exactly that mean.
+    mean = origin + sum(share * (part.mean - origin) for share, part in shares)
+    variance = sum(s * (p.variance + (p.mean - mean) * (p.mean - mean)) for s, p in shares)
+    return Moments(total, mean, variance)
 
 
 def heaviest(per_class: Mapping[Cell, float], costs: Mapping[Cell, float]) -> Cell:

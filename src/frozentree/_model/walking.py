@@ -1,11 +1,12 @@
-"""Reading a tree node by node."""
+"""Reading a tree node by node: paths, walks and folds. Nothing here recurses."""
 
 import enum
-from collections.abc import Iterator, Sequence
-from typing import Final, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Final, TypeAlias, TypeVar
 
-from frozentree._model.cells import Cell
+from frozentree._model.cells import Cell, listed, shown, to_cell
 from frozentree._model.checks import distinct_nodes, splits_by_feature
+from frozentree._model.errors import TreeError, WrongTypeError
 from frozentree._model.nodes import (
     BinarySplit,
     Leaf,
@@ -16,6 +17,9 @@ from frozentree._model.nodes import (
     parts_of,
 )
 from frozentree._model.tree import Tree, require_tree
+
+S = TypeVar("S")
+T = TypeVar("T")
 
 
 class Side(enum.Enum):
@@ -64,6 +68,33 @@ def parts_by_step(node: Node) -> dict[Step, Node]:
     return dict(zip((*steps(node), DEFAULT), parts_of(node), strict=False))
 
 
+def checked_path(path: Path) -> Path:
+    if not isinstance(path, tuple | list):
+        raise WrongTypeError(f"A path is a tuple of steps, such as (LEFT,); got {shown(path)}.")
+    return tuple(step if isinstance(step, Side) else to_cell(step) for step in path)
+
+
+def nodes_along(root: Node, path: Path) -> list[Node]:
+    """The root, and the node after each step."""
+    found = [root]
+    for at, step in enumerate(path):
+        if step not in (parts := parts_by_step(found[-1])):
+            there = f"has only {listed(parts)}" if parts else "is a leaf"
+            raise TreeError(f"path[{at}] is {shown(step)}, but the node there {there}.")
+        found.append(parts[step])
+    return found
+
+
+def subtree(tree: Tree | Node, path: Path) -> Node:
+    """The node at the end of a path.
+
+    >>> from frozentree import AtMost
+    >>> subtree(BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes")), (LEFT,))
+    Leaf('no')
+    """
+    return nodes_along(root_of(tree), checked_path(path))[-1]
+
+
 def walk(tree: Tree | Node) -> Iterator[tuple[Path, Node]]:
     """Every node with its path, each before its children. Defaults are not visited.
 
@@ -77,6 +108,44 @@ def walk(tree: Tree | Node) -> Iterator[tuple[Path, Node]]:
         yield path, node
         below = zip(steps(node), children(node), strict=True)
         pending += reversed([((*path, step), child) for step, child in below])
+
+
+def fold(tree: Tree | Node, fn: Callable[[Node, tuple[T, ...]], T]) -> T:
+    """Reduce a tree from its leaves up, with `fn(node, the results for its children)`.
+
+    The results come left then right, or in the order of the branches; a leaf gets `()`.
+    Defaults are not visited.
+
+    >>> from frozentree import AtMost
+    >>> split = BinarySplit("age", AtMost(30), Leaf("no"), Leaf("yes"))
+    >>> fold(split, lambda node, sizes: 1 + sum(sizes))
+    3
+    """
+    require_function(fn)
+    return bottom_up(root_of(tree), children, fn)
+
+
+def require_function(fn: object) -> None:
+    if not callable(fn):
+        raise WrongTypeError(f"Expected a function to call on each node; got {shown(fn)}.")
+
+
+def bottom_up(
+    top: S, below: Callable[[S], Sequence[S]], combine: Callable[[S, tuple[T, ...]], T]
+) -> T:
+    """`fold` for any tree of items, in which `below` gives an item's children."""
+    items, n_children, pending = [], [], [top]
+    while pending:
+        items.append(item := pending.pop())
+        n_children.append(len(under := below(item)))
+        pending += under
+    results: list[T] = []  # A stack, with the results for an item's children on top at its turn.
+    for item, n in zip(reversed(items), reversed(n_children), strict=True):
+        if n:
+            results[-n:] = (combine(item, tuple(results[-n:])),)
+        else:
+            results.append(combine(item, ()))
+    return results[0]
 
 
 def leaves(tree: Tree | Node) -> tuple[Leaf, ...]:

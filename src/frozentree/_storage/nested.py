@@ -8,8 +8,8 @@ from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import FormatError, FrozenTreeError
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
-from frozentree._model.rewriting import fold
 from frozentree._model.tree import Tree
+from frozentree._model.walking import fold
 
 _SHOWN_KEYS = 20
 

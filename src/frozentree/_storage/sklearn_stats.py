@@ -7,8 +7,7 @@ from typing import Any
 import attrs
 
 from frozentree._model.losses import LOSS_NAMES, Loss
-from frozentree._model.rewriting import pooled_moments
-from frozentree._model.stats import TOLERANCE, Counts, Moments, Stats
+from frozentree._model.stats import TOLERANCE, Counts, Moments, Stats, pooled_moments
 
 
 def loss_of(estimator: Any) -> Loss:

@@ -25,8 +25,8 @@ from frozentree._model.conditions import Equals, OneOf
 from frozentree._model.monotonicity import counterexample, score_of
 from frozentree._model.nodes import Leaf, nodes
 from frozentree._model.reading import Row
-from frozentree._model.rewriting import simplify
 from frozentree._model.routing import leaf_for, predict
+from frozentree._model.simplifying import simplify
 from frozentree._model.stats import Counts
 from frozentree._model.tree import Tree
 from frozentree._model.walking import leaves
