@@ -12,7 +12,7 @@ from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Flags, Floats, Ints
 from frozentree._engine.kernels import descent
 from frozentree._engine.kernels.cost_complexity import Heaps, find_alphas
-from frozentree._engine.kernels.descent import Routes
+from frozentree._engine.kernels.descent import Routes, SplitFields, link_nodes
 from frozentree._engine.node_stats import (
     ClassMatrix,
     ClassStats,
@@ -146,21 +146,16 @@ class ArrayTree:
 
     @cached_property
     def routes(self) -> Routes:
-        splits, first, size = self.splits, self.first_child, len(self)
-        has_keys, wide = splits["last_key"] > splits["first_key"], splits["is_multiway"]
-        otherwise = np.where(wide, size + np.arange(size), first + 1)
-        names_missing = has_keys & np.isnan(np.append(0.0, self.keys)[splits["last_key"]])
-        last_branch = first + (self.n_children - 1) * wide
-        links = np.full((size + 1, descent.LINKS), -1, dtype=np.int32)
-        own = links[:size].T
-        own[descent.FEATURE] = np.where(self.n_children, splits["feature"], -1)
-        own[descent.FIRST_CHILD], own[descent.OTHERWISE] = first, otherwise
-        own[descent.IF_MISSING] = np.where(
-            names_missing | splits["missing_left"], last_branch, otherwise
+        size, splits = len(self), self.splits
+        fields = SplitFields(
+            *(splits[name].copy() for name in ("feature", "first_key", "last_key")),
+            *(splits[name].astype(np.uint8) for name in ("is_multiway", "missing_left")),
         )
-        own[descent.FIRST_KEY], own[descent.KEY_STEP] = splits["first_key"], wide
-        own[descent.LAST_KEY] = splits["last_key"] * has_keys
-        return Routes(links.ravel(), splits["threshold"].copy(), self.keys)
+        is_category = np.array([e.feature.kind == "categorical" for e in self.encodings], np.uint8)
+        links = np.empty((size + 1) * descent.LINKS, dtype=np.int32)
+        routes = Routes(links, splits["threshold"].copy(), self.keys, False)
+        layout = self.first_child, self.n_children, is_category
+        return routes._replace(has_keys=Kernel(link_nodes)(5 * size, fields, *layout, routes))
 
     def route(self, cells: Floats, starts: Ints | None = None, columns: Ints | None = None) -> Ints:
         """The leaf that each row of codes reaches, or the multiway split that has no branch for it.

@@ -51,6 +51,7 @@ def all_kernels() -> list[Kernel]:
         advance,
         search_histograms,
         constraints.fit_isotonic,
+        descent.link_nodes,
         descent.route,
         measuring.place_thresholds,
         measuring.count_classes,

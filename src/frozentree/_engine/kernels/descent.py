@@ -1,12 +1,19 @@
 """Taking many rows down a tree. Cells are floats, with NaN for a missing value."""
 
+import math
 from typing import NamedTuple
 
-from frozentree._engine.jit.signatures import Floats, Ints, ShortInts
+from frozentree._engine.jit.signatures import Flags, Floats, Ints, ShortInts
 from frozentree._engine.kernels.structs import LAST_CELL
 
-FEATURE, FIRST_CHILD, IF_MISSING, OTHERWISE, FIRST_KEY, LAST_KEY, KEY_STEP, LINKS = range(8)
-"""A node's links. `FEATURE` is -1 at a leaf. Its key `i` leads to `FIRST_CHILD + i * KEY_STEP`."""
+FEATURE, FIRST_CHILD, IF_MISSING, OTHERWISE, FIRST_KEY, LAST_KEY, KEY_STEP, LEFT_SET = range(8)
+"""A node's links. `FEATURE` is -1 at a leaf. Its key `i` leads to `FIRST_CHILD + i * KEY_STEP`.
+
+`LEFT_SET` has a bit for each category that goes left, which is tested without a branch that the
+processor could mispredict. It is -1 if the keys do not fit in it, and must be searched.
+"""
+LINKS = 8
+_SET_SIZE = 31
 
 
 class Routes(NamedTuple):
@@ -19,6 +26,17 @@ class Routes(NamedTuple):
     links: ShortInts
     thresholds: Floats
     keys: Floats
+    has_keys: bool
+
+
+class SplitFields(NamedTuple):
+    """The fields of `array_tree.SPLIT`, each as an array with an entry for each node."""
+
+    feature: ShortInts
+    first_key: ShortInts
+    last_key: ShortInts
+    is_multiway: Flags
+    missing_left: Flags
 
 
 class Matrix(NamedTuple):
@@ -27,6 +45,37 @@ class Matrix(NamedTuple):
     values: Floats
     row_step: int
     offsets: Ints
+
+
+def link_nodes(
+    splits: SplitFields, first_child: Ints, n_children: Ints, is_category: Flags, out: Routes
+) -> bool:
+    """Fill the links of every split, and return whether any has keys."""
+    size, has_keys = len(first_child), False
+    for node in range(size):
+        link, child = out.links[LINKS * node :], first_child[node]
+        first, last, wide = splits.first_key[node], splits.last_key[node], splits.is_multiway[node]
+        link[FEATURE], link[FIRST_CHILD] = splits.feature[node] if n_children[node] else -1, child
+        link[OTHERWISE] = size + node if wide else child + 1
+        link[FIRST_KEY], link[LAST_KEY], link[KEY_STEP], link[LEFT_SET] = first, 0, wide, 0
+        names_missing = splits.missing_left[node] > 0
+        if n_children[node] and first < last:
+            has_keys, link[LAST_KEY], out.thresholds[node] = True, last, math.nan
+            names_missing = out.keys[last - 1] != out.keys[last - 1]
+            link[LEFT_SET] = -1
+            if is_category[link[FEATURE]] and not wide:
+                link[LEFT_SET] = _as_set(out.keys[first : last - names_missing])
+        last_branch = child + (n_children[node] - 1) * wide
+        link[IF_MISSING] = last_branch if names_missing else link[OTHERWISE]
+    out.links[LINKS * size + FEATURE] = -1
+    return has_keys
+
+
+def _as_set(codes: Floats) -> int:
+    bits = 0
+    for code in codes:
+        bits |= 1 << int(code) if code < _SET_SIZE else -1
+    return bits
 
 
 def route(routes: Routes, matrix: Matrix, batch: Ints, nodes: ShortInts) -> None:
@@ -46,25 +95,39 @@ def descend(routes: Routes, matrix: Matrix, levels: int, batch: Ints, nodes: Sho
 
     They descend together, so that the processor overlaps their chains of loads.
     """
-    links, size, moving = routes.links, len(routes.thresholds), len(batch)
+    moving = len(batch)
     for at in range(moving):
         batch[at] = batch[at] << 32 | nodes[batch[at]]  # A row, and the node that it is at.
     while moving and levels:
-        count, moving, levels = moving, 0, levels - 1
-        for at in range(count):
-            row, node = batch[at] >> 32, batch[at] & 0xFFFFFFFF
-            link = LINKS * node
-            cell = matrix.values[row * matrix.row_step + matrix.offsets[links[link + FEATURE]]]
-            reached = links[link + FIRST_CHILD] + 1 - (cell <= routes.thresholds[node])
-            if cell != cell:
-                reached = links[link + IF_MISSING]
-            elif links[link + LAST_KEY]:
-                reached = _look_up(routes.keys, links[link:], cell)
-            batch[at] = row << 32 | reached
-        for at in range(count):
-            pair = batch[moving] = batch[at]
-            nodes[pair >> 32] = node = pair & 0xFFFFFFFF
-            moving += links[LINKS * min(node, size) + FEATURE] >= 0
+        # Each call is compiled apart, so a tree of thresholds alone gets a shorter loop.
+        if routes.has_keys:
+            moving = _step(routes, matrix, True, batch[:moving], nodes)
+        else:
+            moving = _step(routes, matrix, False, batch[:moving], nodes)
+        levels -= 1
+
+
+def _step(routes: Routes, matrix: Matrix, has_keys: bool, batch: Ints, nodes: ShortInts) -> int:
+    """Go down one level. Gather the rows that are still at splits, and count them."""
+    links, size, moving = routes.links, len(routes.thresholds), 0
+    for at in range(len(batch)):
+        row, node = batch[at] >> 32, batch[at] & 0xFFFFFFFF
+        link = links[LINKS * node :]
+        cell = matrix.values[row * matrix.row_step + matrix.offsets[link[FEATURE]]]
+        reached = link[FIRST_CHILD] + 1 - (cell <= routes.thresholds[node])
+        if cell != cell:
+            reached = link[IF_MISSING]
+        elif has_keys and link[LEFT_SET] < 0:
+            reached = _look_up(routes.keys, link, cell)
+        elif has_keys:  # Any code that is out of range lands on the sign bit, which is 0.
+            code = int(min(max(cell, -1.0), float(_SET_SIZE))) & _SET_SIZE
+            reached -= link[LEFT_SET] >> code & 1
+        batch[at] += reached - node
+    for pair in batch:
+        batch[moving] = pair
+        nodes[pair >> 32] = node = pair & 0xFFFFFFFF
+        moving += links[LINKS * (min(node, size) if has_keys else node) + FEATURE] >= 0
+    return moving
 
 
 def _look_up(keys: Floats, link: ShortInts, cell: float) -> int:
