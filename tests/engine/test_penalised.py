@@ -9,9 +9,9 @@ from frozentree._engine.growing import Grower
 from frozentree._engine.kernels.splitting import SCORE
 from frozentree._engine.kernels.structs import ONE_VS_REST, SUBSETS, SearchOptions
 from frozentree._engine.packing import pack
-from frozentree._engine.threads import ThreadPool
 from frozentree._learn.job import Start, grow, table_for
 from frozentree._table.typed_columns import ReadOptions
+from frozentree._threads import ThreadPool
 from tests.engine.test_search import groups
 
 

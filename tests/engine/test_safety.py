@@ -6,7 +6,6 @@ import multiprocessing
 import os
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -50,7 +49,7 @@ def test_forked_processes_give_the_same_tree():
 
 
 def test_ctrl_c_stops_a_fit_after_the_calls_under_way_and_leaves_the_library_usable(monkeypatch):
-    expected, threads, calls = grown(), threading.active_count(), []
+    expected, threads, calls = grown(), len(sys._current_frames()), []
     call = policy.call
 
     def interrupting(kernel, *arguments):
@@ -66,7 +65,7 @@ def test_ctrl_c_stops_a_fit_after_the_calls_under_way_and_leaves_the_library_usa
             grown()
     assert len(calls) <= 12
     assert max(calls) <= 200_000  # The work that each call was allowed.
-    assert threading.active_count() == threads
+    assert len(sys._current_frames()) == threads
     assert grown() == expected
 
 

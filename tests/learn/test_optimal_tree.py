@@ -1,6 +1,7 @@
 """`optimal_tree` and its report: limits, effort, threads, interruption and refusals."""
 
 import pickle
+import sys
 import threading
 from itertools import combinations
 
@@ -126,7 +127,7 @@ def test_a_search_with_little_memory_finds_the_same_tree(monkeypatch):
 
 
 def test_ctrl_c_ends_the_search_and_its_threads(monkeypatch):
-    calls, call, before = [], policy.call, threading.active_count()
+    calls, call, before = [], policy.call, len(sys._current_frames())
 
     def interrupted(*arguments):
         calls.append(None)
@@ -137,7 +138,7 @@ def test_ctrl_c_ends_the_search_and_its_threads(monkeypatch):
     monkeypatch.setattr(policy, "call", interrupted)
     with pytest.raises(KeyboardInterrupt):
         ft.optimal_tree(*noisy(5000, 10), max_depth=4, effort=1000, threads=2)
-    assert threading.active_count() == before
+    assert len(sys._current_frames()) == before
 
 
 def test_progress_reaches_the_end(capsys):

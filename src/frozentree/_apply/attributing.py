@@ -14,10 +14,10 @@ from frozentree._engine.jit import policy
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.kernels.tree_shap import Branches, Quadrature, Trail, add_shap_values
-from frozentree._engine.threads import ThreadPool
 from frozentree._model.errors import TreeError
 from frozentree._model.tree import Tree, derived
 from frozentree._table.containers import Data, raw_table
+from frozentree._threads import ThreadPool
 
 _KERNEL = Kernel(add_shap_values)
 _BATCH_ROWS, _TRAIL_CELLS, _JOB_STEPS, _JOB_CELLS = 128, 2**21, 2**23, 2**17

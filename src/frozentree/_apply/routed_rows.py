@@ -9,7 +9,6 @@ from frozentree._engine.encoding import Encoding, stacked
 from frozentree._engine.from_nodes import from_nodes
 from frozentree._engine.jit import policy
 from frozentree._engine.jit.signatures import Floats, Ints
-from frozentree._engine.threads import ThreadPool
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.errors import DataError
 from frozentree._model.reading import RowReader
@@ -19,6 +18,7 @@ from frozentree._table.containers import RawTable, read_column
 from frozentree._table.diagnostics import warn_of_lost_categories
 from frozentree._table.inference import usual_numbers
 from frozentree._table.raw_columns import Array, Coded, RawColumn, as_coded
+from frozentree._threads import ThreadPool
 
 _CHUNK_CELLS = 2**18
 

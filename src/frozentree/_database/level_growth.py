@@ -19,7 +19,6 @@ from frozentree._engine.histogram_splits import BinTotals, HistogramSplitter
 from frozentree._engine.jit.user_function import UserFunction
 from frozentree._engine.kernels.structs import Criterion, SearchOptions
 from frozentree._engine.packing import pack, ranges_of
-from frozentree._engine.threads import ThreadPool
 from frozentree._engine.to_nodes import grafted, to_nodes
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.checks import checked_features, distinct_nodes
@@ -31,6 +30,7 @@ from frozentree._model.walking import fold, root_of, walk
 from frozentree._table.containers import read_column
 from frozentree._table.raw_columns import Coded, RawColumn, as_coded
 from frozentree._table.typed_columns import Column, by_level
+from frozentree._threads import ThreadPool
 
 WIDEST = 256
 """With more open leaves than this, routing costs more than fetching them a batch at a time."""

@@ -38,7 +38,6 @@ from frozentree._engine.kernels.splitting import (
 from frozentree._engine.kernels.structs import THRESHOLD, Criterion, SearchOptions
 from frozentree._engine.packing import Packed
 from frozentree._engine.tallies import new_tallies
-from frozentree._engine.threads import ThreadPool
 from frozentree._engine.workspace import (
     is_exhaustive,
     kernels_in,
@@ -46,6 +45,7 @@ from frozentree._engine.workspace import (
     new_workspace,
     stages_for,
 )
+from frozentree._threads import ThreadPool
 
 SHARED_CELLS = 150_000
 """Less work than this is not worth sharing between threads."""

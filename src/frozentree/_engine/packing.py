@@ -7,10 +7,10 @@ import numpy as np
 
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.kernels.structs import LAST_CELL, THRESHOLD, Rows
-from frozentree._engine.threads import ThreadPool
 from frozentree._model.errors import DataError
 from frozentree._table.typed_columns import Column
 from frozentree._table.typed_table import TypedTable
+from frozentree._threads import ThreadPool
 
 MOST_COUNTS = 2**28
 """The limit on categories times classes, which is the size of a histogram."""

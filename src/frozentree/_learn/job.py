@@ -27,7 +27,6 @@ from frozentree._engine.monotonic import (
     made_monotonic,
 )
 from frozentree._engine.packing import pack, ranges_of
-from frozentree._engine.threads import ThreadPool
 from frozentree._engine.to_nodes import grafted, to_nodes, to_tree
 from frozentree._learn.constraining import require_sorted_classes, with_classes, with_constraints
 from frozentree._learn.options import Options, check_options, chosen
@@ -45,6 +44,7 @@ from frozentree._table.raw_columns import Coded
 from frozentree._table.roles import assign_roles, column_name, stated_kinds
 from frozentree._table.typed_columns import ReadOptions
 from frozentree._table.typed_table import TypedTable, read_table
+from frozentree._threads import ThreadPool
 
 SPLITS = {"multiway": MULTIWAY, "one_vs_rest": ONE_VS_REST, "subsets": SUBSETS}
 

@@ -11,7 +11,6 @@ from frozentree._engine.kernels.structs import (
     Criterion,
     SearchOptions,
 )
-from frozentree._engine.threads import ThreadPool
 from frozentree._learn.constraining import with_loss
 from frozentree._learn.job import SPLITS, Start, grow, limited, progress_bar, scoring, table_for
 from frozentree._learn.options import (
@@ -31,6 +30,7 @@ from frozentree._model.tree import Tree
 from frozentree._table.containers import Data
 from frozentree._table.typed_columns import ReadOptions
 from frozentree._table.typed_table import TypedTable
+from frozentree._threads import ThreadPool
 
 
 def id3(

@@ -12,7 +12,6 @@ from frozentree._engine.optimal.chains import MOST_LEVELS
 from frozentree._engine.optimal.improving import MOST_DEPTH, optimised
 from frozentree._engine.optimal.subproblems import Size
 from frozentree._engine.packing import pack, ranges_of
-from frozentree._engine.threads import ThreadPool
 from frozentree._explain.wording import counted
 from frozentree._learn.job import Start, limited, progress_bar, table_for
 from frozentree._learn.options import (
@@ -28,6 +27,7 @@ from frozentree._model.tree import Tree
 from frozentree._model.walking import leaves
 from frozentree._table.containers import Data
 from frozentree._table.typed_columns import ReadOptions
+from frozentree._threads import ThreadPool
 
 EFFORT_STEPS = 7_000_000_000
 """The work that `effort=1` allows."""

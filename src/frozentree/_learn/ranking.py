@@ -14,7 +14,6 @@ from frozentree._engine.growing import Grower
 from frozentree._engine.kernels.column_scores import split_information
 from frozentree._engine.kernels.structs import SUBSETS
 from frozentree._engine.packing import pack
-from frozentree._engine.threads import ThreadPool
 from frozentree._engine.to_nodes import to_nodes
 from frozentree._explain.clauses import Clause, condition_clause
 from frozentree._explain.wording import figure, table, value_words
@@ -25,6 +24,7 @@ from frozentree._model.nodes import BinarySplit, Node, Split
 from frozentree._model.stats import TOLERANCE
 from frozentree._table.containers import Data
 from frozentree._table.typed_columns import Column, ReadOptions
+from frozentree._threads import ThreadPool
 
 Score: TypeAlias = CriterionName | Literal["squared_error"]
 

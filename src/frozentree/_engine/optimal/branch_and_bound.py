@@ -19,7 +19,7 @@ from frozentree._engine.optimal.intervals import MIDDLE, IntervalLimits, find_mi
 from frozentree._engine.optimal.problem import Problem
 from frozentree._engine.optimal.shallow import ShallowSolver
 from frozentree._engine.optimal.subproblems import CostBounds, Outcome, Size, Solution, Subproblem
-from frozentree._engine.threads import ThreadPool
+from frozentree._threads import ThreadPool
 
 FIND_MIDDLE = Kernel(find_middle)
 

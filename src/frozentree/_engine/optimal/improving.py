@@ -14,8 +14,8 @@ from frozentree._engine.optimal.partitions import Partition, as_array_tree, part
 from frozentree._engine.optimal.problem import Problem
 from frozentree._engine.optimal.subproblems import Outcome, Size, Solution
 from frozentree._engine.packing import Packed
-from frozentree._engine.threads import ThreadPool
 from frozentree._model.stats import TOLERANCE
+from frozentree._threads import ThreadPool
 
 MOST_DEPTH = 20
 """The search recurses, and no effort would be enough for a deeper tree."""

@@ -15,7 +15,7 @@ from frozentree._engine.optimal.chains import Chains, count_of, restrict
 from frozentree._engine.optimal.depth_two import Goal
 from frozentree._engine.optimal.problem import STEPS_PER_CELL, Problem, SearchMemory, room_for
 from frozentree._engine.optimal.subproblems import CostBounds, Outcome, Solution, Subproblem
-from frozentree._engine.threads import ThreadPool
+from frozentree._threads import ThreadPool
 
 RESTRICT, SEARCH = Kernel(restrict), Kernel(depth_two.search_depth_two)
 

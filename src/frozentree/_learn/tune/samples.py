@@ -10,11 +10,11 @@ from frozentree._engine.growing import Grower
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.kernels.structs import SUBSETS, SearchOptions
 from frozentree._engine.packing import Packed, pack, ranges_of
-from frozentree._engine.threads import ThreadPool
 from frozentree._learn.job import Start, limited
 from frozentree._learn.options import Options
 from frozentree._learn.tune.folds import Sample, rows_of
 from frozentree._table.typed_table import TypedTable
+from frozentree._threads import ThreadPool
 
 _BATCH_CELLS = 2**22
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from frozentree._engine.criteria import CLASS_CRITERIA
 from frozentree._engine.packing import is_unordered
-from frozentree._engine.threads import ThreadPool
 from frozentree._explain.wording import counted
 from frozentree._learn.constraining import with_loss
 from frozentree._learn.job import progress_bar, table_for, with_relative_weights
@@ -37,6 +36,7 @@ from frozentree._model.walking import leaves, root_of
 from frozentree._table.containers import Data
 from frozentree._table.typed_columns import Column, ReadOptions
 from frozentree._table.typed_table import TypedTable
+from frozentree._threads import ThreadPool
 
 PerRow: TypeAlias = str | Iterable[Any] | None
 
