@@ -98,6 +98,11 @@ def test_an_option_that_the_reference_lacks_is_refused_and_not_ignored():
         reference.c45(XOR, criterion="gini")
 
 
+def test_an_unknown_criterion_is_refused_and_not_taken_for_entropy():
+    with pytest.raises(ft.OptionError, match="criterion is one of"):
+        reference.cart(XOR, criterion="Gini")
+
+
 def test_a_cost_changes_the_answer_and_not_the_counts():
     root = reference.cart(labelled([0, 0, 0], "AAB"), costs={"B": 3}).root
     assert root == ft.Leaf("B", stats=ft.Counts({"A": 2, "B": 1}))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import frozentree as ft
 from frozentree import reference
 from frozentree._engine.jit import policy
-from frozentree.testing._table_strategies import with_counts
+from frozentree.testing._table_strategies import for_poisson
 from frozentree.testing.laws import Recipe
 from frozentree.testing.strategies import Table, hidden_tree_tables, separable_tables, tables
 
@@ -110,7 +110,7 @@ def cases(draw, *, names=("cart", "id3", "regression_tree"), criteria=(), limits
     base = tables(regression=regression, weights=draw(st.booleans()), **shape)
     labelling = draw(st.sampled_from([None, None, separable_tables, hidden_tree_tables]))
     table = draw(labelling(base) if labelling else base)
-    return Case(name, recipe, with_counts(table) if criterion == "poisson" else table)
+    return Case(name, recipe, for_poisson(table) if criterion == "poisson" else table)
 
 
 @st.composite

@@ -1,6 +1,7 @@
 """The laws pass a right learner, and catch each of the faults that listings usually have."""
 
 import re
+from functools import partial
 
 import pytest
 
@@ -52,6 +53,20 @@ def test_a_learner_that_takes_weights_and_ignores_them_fails(drawn):
 
 def test_a_learner_that_takes_no_weights_is_given_none():
     check_learner(lambda rows: reference.cart(rows), tables=CATEGORIES, examples=10)
+
+
+def test_a_learner_that_cannot_take_a_drawn_cell_is_told_how_to_draw_others():
+    with pytest.raises(TypeError) as failure:
+        check_learner(lambda rows: reference.cart(sorted(rows)))
+    assert re.search(r"(?s)rows = .*None.*missing=False", failure.value.__notes__[0])
+
+
+def test_the_default_tables_have_every_column_that_a_monotonic_recipe_names():
+    recipe = Recipe("squared_error", monotonic={"x3": 1})
+    learn = partial(reference.regression_tree, monotonic=recipe.monotonic)
+    check_learner(learn, recipe, examples=5)
+    with pytest.raises(AssertionError, match="Law 2 is broken"):
+        check_learner(reference.regression_tree, recipe)
 
 
 def test_a_failure_gives_the_law_the_node_the_better_split_and_the_table():

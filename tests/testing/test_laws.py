@@ -1,6 +1,7 @@
 """Each clause of each law fails when it should."""
 
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from types import SimpleNamespace
 
 import attrs
@@ -11,6 +12,7 @@ import frozentree as ft
 from frozentree import AtMost, BinarySplit, Counts, Leaf, MultiwaySplit, Tree, reference
 from frozentree._model.tree import derived, trusted_tree
 from frozentree.testing import laws
+from frozentree.testing._tree_laws import _reachable
 from frozentree.testing.laws import Recipe
 from frozentree.testing.strategies import Table
 
@@ -37,6 +39,62 @@ def test_a_tree_with_limits_need_not_fit():
     laws.check_table(partial(reference.cart, max_depth=1), STEPS, Recipe(max_depth=1))
     with broken(1, "error of 1"):
         laws.check_table(partial(reference.cart, max_depth=1), STEPS)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "answer", "words"),
+    [
+        (Recipe(max_depth=0), 3, "error of 2, where 1 is possible"),
+        (Recipe("squared_error", min_leaf=2), 0.0, "error of 9, where 6 is possible"),
+        (Recipe("poisson"), 3.0, "error of 6, where 3.29584 is possible"),
+    ],
+)
+def test_a_leaf_that_may_not_be_split_must_still_give_the_best_answer(recipe, answer, words):
+    with broken(1, words):
+        laws.error_is_least(always(Leaf(answer)), Table([(0, 0), (1, 0), (2, 3)]), recipe)
+
+
+@pytest.mark.parametrize(
+    "limit", [{"max_depth": 1}, {"max_leaves": 2}, {"min_leaf": 1}, {"min_gain": 0.1}]
+)
+def test_a_learner_may_not_stop_before_a_limit_stops_it(limit):
+    with broken(1, "error of 1, but the split .*threshold=0.5.* is allowed, and leaves 0"):
+        laws.error_is_least(always(Leaf("A")), Table(STEPS.rows[:2]), Recipe(**limit))
+
+
+@pytest.mark.parametrize("limit", [{}, {"max_depth": 1}])
+def test_a_learner_may_drop_a_split_whose_leaves_agree(limit):
+    table = Table([(0, "A"), (1, "A"), (1, "A"), (1, "B")])
+    laws.check_table(always(Leaf("A")), table, Recipe(**limit))
+
+
+@pytest.mark.parametrize(
+    "limit", [{"max_depth": 0}, {"max_leaves": 1}, {"min_leaf": 2}, {"min_gain": 0.2}]
+)
+def test_under_limits_a_learner_may_stop_where_no_allowed_split_gains(limit):
+    laws.check_table(always(Leaf("A")), STEPS, Recipe(**limit))
+
+
+def test_a_mean_that_depends_on_the_order_of_the_rows_is_said_to_be_rounding():
+    def added_in_order(rows):
+        return Tree(Leaf(reduce(add, (y for _, y in rows)) / len(rows)), ["x0"])
+
+    with broken(3, "the leaf 0.20000000000000004 became the leaf 0.1999.*math.fsum"):
+        laws.tree_is_repeatable(added_in_order, Table([(0, 0.1), (0, 0.2), (0, 0.3)]))
+
+
+@pytest.mark.parametrize(
+    ("table", "recipe", "words"),
+    [
+        (STEPS, Recipe("mse"), "criterion is one of"),
+        (STEPS, Recipe(splits="binary"), "splits is one of"),
+        (STEPS, "gini", "Expected a Recipe"),
+        (STEPS.rows, Recipe(), r"Table\(rows\)"),
+    ],
+)
+def test_a_wrong_recipe_or_table_is_refused_and_blames_no_learner(table, recipe, words):
+    with pytest.raises(ft.FrozenTreeError, match=words):
+        laws.check_table(reference.cart, table, recipe)
 
 
 def test_a_tree_must_have_a_feature_for_each_column():
@@ -186,7 +244,7 @@ def test_writing_to_an_array_that_a_tree_has_cached_is_changing_an_argument(wrap
 def test_a_tree_keeps_its_own_arrays_where_law_10_looks():
     tree = attrs.evolve(STUMP)
     ft.predict_many(tree, [(0,)])
-    assert any(array.size for array in laws._reachable(np.ndarray, tree._derived))
+    assert any(array.size for array in _reachable(np.ndarray, tree._derived))
 
 
 def test_a_pair_of_rows_out_of_order_is_shown_though_each_cut_looks_right():

@@ -97,7 +97,9 @@ def test_the_hidden_tree_gives_every_label(table):
     assert all(ft.predict(table.hidden, row[:-1]) == row[-1] for row in table.rows)
 
 
-@pytest.mark.parametrize("impossible", [tables(types=[bytes]), trees(stats="some")])
+@pytest.mark.parametrize(
+    "impossible", [tables(types=[bytes]), tables(min_rows=0), trees(stats="some")]
+)
 def test_an_impossible_option_is_refused_with_the_choices(impossible):
-    with pytest.raises(ft.OptionError, match=r"(some|one) of"):
+    with pytest.raises(ft.OptionError, match=r"(some|one) of|at least 1"):
         reaches(impossible, bool)

@@ -6,7 +6,7 @@ target last, and are taken as they are: no cell is parsed or checked.
 
 Start at `grow`, in `top_down`. It rests on `candidates`, `impurity` and `examples`. Then `bounds`
 has monotonic trees, `quinlan` has C4.5, `post_pruning` has the prunings, `brute_force` has the
-optimal tree, and `from_rows` reads the rows and the options. `subsets` defines SHAP values.
+optimal tree, and `from_rows` reads the rows and the options. `shap_definition` has SHAP values.
 
 >>> cart([(1, "no"), (2, "no"), (4, "yes")]).root.condition
 AtMost(threshold=3.0, missing=True)
@@ -20,7 +20,7 @@ from frozentree.reference.post_pruning import (
     prune_reduced_error,
     pruning_path,
 )
-from frozentree.reference.subsets import shap_values
+from frozentree.reference.shap_definition import shap_values
 from frozentree.reference.top_down import grow as grow
 
 __all__ = [

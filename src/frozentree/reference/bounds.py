@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from frozentree._model.checks import distinct_nodes
 from frozentree._model.columns import Feature, Target
@@ -14,6 +14,7 @@ from frozentree._model.stats import Counts, Moments, heaviest
 from frozentree.reference.examples import Exact, Example, Examples, exact
 from frozentree.reference.impurity import mean
 
+T = TypeVar("T")
 Answers: TypeAlias = Sequence[tuple[Exact, Exact]]
 """The value and the weight of each leaf below a node. A default is a leaf of no weight."""
 
@@ -31,18 +32,26 @@ def direction(feature: Feature, condition: Condition | None) -> int:
     return feature.monotonic * (condition.holds(lowest) - condition.holds(highest))
 
 
+def swapped_if_falling(pair: Sequence[T], sign: int) -> Sequence[T]:
+    """Turns a split's (left, right) into (lower, upper), and back again."""
+    return pair if sign > 0 else pair[::-1]
+
+
 def bounded(parts: Sequence[Examples], sign: int, target: Target) -> Sequence[Examples] | None:
-    """The parts with their new bounds, or `None` if their means are out of order or of bounds."""
+    """The two parts of a cut, each bounded by the midpoint of their means.
+
+    It is `None` if the means are in the wrong order, or outside the bounds of earlier cuts.
+    """
     if not sign:
         return parts
     numbers = [[as_number(e, target) for e in part] for part in parts]
     targets = [e.target for part in numbers for e in part]
     noise, (low, high) = ROUNDING * (max(targets) - min(targets)), parts[0][0].bounds
-    lower, upper = map(mean, numbers[::sign])
+    lower, upper = map(mean, swapped_if_falling(numbers, sign))
     if upper - lower <= noise or lower + noise < low or upper - noise > high:
         return None
     middle = (lower + upper) / 2
-    halves = zip(parts, [(low, middle), (middle, high)][::sign], strict=True)
+    halves = zip(parts, swapped_if_falling([(low, middle), (middle, high)], sign), strict=True)
     return [[e._replace(bounds=bounds) for e in part] for part, bounds in halves]
 
 
@@ -58,18 +67,19 @@ def isotonic(root: Node, features: Sequence[Feature], target: Target) -> Node:
     named = {feature.name: feature for feature in features}
 
     def fitted(node: Node) -> Answers:
+        """The new value of each leaf below the node, from left to right."""
         if isinstance(node, Leaf):
             assert node.stats
             return [(own_value(node, target), exact(node.stats.weight))]
         below: Sequence[Answers] = [fitted(part) for part in parts_of(node)]
-        if isinstance(node, MultiwaySplit):
+        if isinstance(node, MultiwaySplit):  # The last part is its default.
             below = [*below[:-1], [(own_value(node, target), 0)]]
         elif sign := direction(named[node.feature], node.condition):
-            lower, upper = below[::sign]
+            lower, upper = swapped_if_falling(below, sign)
             level = meeting_level(lower, upper, own_value(node, target))
             lower = [(min(value, level), weight) for value, weight in lower]
             upper = [(max(value, level), weight) for value, weight in upper]
-            below = [lower, upper][::sign]
+            below = swapped_if_falling([lower, upper], sign)
         return [answer for answers in below for answer in answers]
 
     def refilled(node: Node, values: Iterator[Exact]) -> Node:
@@ -81,7 +91,11 @@ def isotonic(root: Node, features: Sequence[Feature], target: Target) -> Node:
 
 
 def meeting_level(lower: Answers, upper: Answers, usual: Exact) -> Exact:
-    """The mean of the leaves that it clips. If it need clip none, the nearest level to `usual`."""
+    """The level to which the lower side is clipped from above, and the upper side from below.
+
+    It is the weighted mean of the leaves that it moves. If the sides are already in order, it is
+    the level between them that is nearest to `usual`.
+    """
     top, bottom = max(v for v, w in lower if w), min(v for v, w in upper if w)
     if top <= bottom:
         return min(max(usual, top), bottom)
@@ -102,7 +116,7 @@ def own_value(node: Node, target: Target) -> Exact:
 
 
 def leaf_at(node: Node, target: Target, value: Exact) -> Leaf:
-    """A node as a leaf of this value. It has its own probabilities only if that is not its own."""
+    """A node as a leaf of this value. It gets `probabilities` only if its stats give others."""
     if not isinstance(node.stats, Counts):
         return Leaf(float(value), stats=node.stats)
     if value == own_value(node, target):

@@ -18,7 +18,7 @@ from frozentree.reference.examples import (
     weight,
 )
 from frozentree.reference.from_rows import ReferenceOptions, read_table, recipe_for
-from frozentree.reference.impurity import best_answer, leaf, total_loss
+from frozentree.reference.impurity import Criterion, best_answer, leaf, total_loss
 from frozentree.reference.top_down import split_node
 
 
@@ -37,18 +37,16 @@ def optimal_tree(
     **options: Unpack[ReferenceOptions],
 ) -> Tree:
     """The tree of least loss, and then of fewest leaves. Any other tie goes to the first."""
-    default = Recipe(
-        "squared_error" if task == "regression" else "gini", max_depth=options.get("max_depth", 3)
-    )
-    refused = "criterion", "splits", "monotonic", "min_gain"
-    recipe = recipe_for(default, options, refused)
+    criterion: Criterion = "squared_error" if task == "regression" else "gini"
+    default = Recipe(criterion, max_depth=options.get("max_depth", 3))
+    recipe = recipe_for(default, options, refused=("criterion", "splits", "monotonic", "min_gain"))
     examples, features, target = read_table(rows, recipe, options)
     return Tree(best_tree(examples, features, recipe).root, features, target)
 
 
 def best_tree(examples: Examples, features: Sequence[Feature], recipe: Recipe) -> ScoredTree:
     """The first of `best_trees` with the least loss, and then the fewest leaves."""
-    return min(best_trees(examples, features, recipe), key=lambda tree: tree[:2])
+    return min(best_trees(examples, features, recipe), key=lambda tree: (tree.loss, tree.leaves))
 
 
 def best_trees(
@@ -59,7 +57,8 @@ def best_trees(
     yield ScoredTree(leaf_loss(examples, recipe), 1, answer)
     if recipe.max_depth == 0 or recipe.max_leaves == 1:
         return
-    depth, most = recipe.max_depth and recipe.max_depth - 1, recipe.max_leaves
+    depth = None if recipe.max_depth is None else recipe.max_depth - 1
+    most = recipe.max_leaves
     shares = [(None, None)] if most is None else [(n, most - n) for n in range(1, most)]
     for feature in features:
         for condition in conditions(examples, feature, "subsets"):

@@ -1,19 +1,21 @@
-"""Every way in which one column can split a node, in the order that breaks ties."""
+"""The recipe, and every split of one column that it allows, in the order that breaks ties."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from frozentree._model.cells import Cell, midpoint
+from frozentree._model.cells import Cell, listed, midpoint, shown
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
-from frozentree._model.losses import Loss
+from frozentree._model.errors import OptionError, WrongTypeError
+from frozentree._model.losses import LOSS_NAMES, Loss, Quantile
 from frozentree.reference.bounds import bounded, direction
 from frozentree.reference.examples import TIE, Examples, at_least, partition, values, weight
 from frozentree.reference.impurity import (
+    ClassCriterion,
     Criterion,
-    OwnCriterion,
+    UserCriterion,
     entropy,
     gain_of,
     impurity,
@@ -49,8 +51,26 @@ class Recipe(NamedTuple):
     def for_classes(self, classes: Sequence[Cell]) -> "Recipe":
         """The recipe in which a criterion that is a function knows the classes."""
         if callable(self.criterion):
-            return self._replace(criterion=OwnCriterion(self.criterion, classes))
+            return self._replace(criterion=UserCriterion(self.criterion, classes))
         return self
+
+
+CART = Recipe()
+
+
+def checked_recipe(recipe: Recipe) -> Recipe:
+    """The recipe, if its criterion and its kind of split are known."""
+    if not isinstance(recipe, Recipe):
+        raise WrongTypeError(f"Expected a Recipe; got {shown(recipe)}.")
+    criterion, names = recipe.criterion, (*get_args(ClassCriterion), *LOSS_NAMES)
+    if not (criterion in names or isinstance(criterion, Quantile) or callable(criterion)):
+        raise OptionError(
+            f"criterion is one of {listed(names)}, a Quantile or a function; "
+            f"got {shown(criterion)}."
+        )
+    if recipe.splits not in (kinds := get_args(Splits)):
+        raise OptionError(f"splits is one of {listed(kinds)}; got {shown(recipe.splits)}.")
+    return recipe
 
 
 class CandidateSplit(NamedTuple):
@@ -131,15 +151,16 @@ def cuts_of_bools(examples: Examples, feature: Feature) -> Iterator[Condition]:
 
 
 def subsets(examples: Examples, name: str) -> Iterator[Condition]:
-    """Each way to make two groups."""
+    """Each way to make two groups of a column's values."""
     seen = values(examples, name)
+    # A bit says whether a value is in the group. The first always is, so no split comes twice.
     for bits in range(1, 2 ** len(seen) - 1, 2):
         group = {value for bit, value in enumerate(seen) if bits >> bit & 1}
         yield lighter_side(examples, name, group, set(seen))
 
 
 def lighter_side(examples: Examples, name: str, group: set[Cell], every: set[Cell]) -> Condition:
-    """The group or the rest. The lighter goes left, so unseen values join the heavier."""
+    """The test for the group or for the rest, whichever is lighter. Unseen values fail it."""
     if left_is_heavier(examples, name, OneOf(group)):
         group = every - group
     return OneOf(group) if len(group) > 1 else Equals(*group)

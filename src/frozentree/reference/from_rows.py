@@ -12,7 +12,7 @@ from frozentree._model.columns import Feature, Target
 from frozentree._model.errors import WrongTypeError
 from frozentree._model.tree import Tree
 from frozentree.reference.bounds import isotonic
-from frozentree.reference.candidates import Recipe, Splits
+from frozentree.reference.candidates import Recipe, Splits, checked_recipe
 from frozentree.reference.examples import Examples, Rows, read_examples, values
 from frozentree.reference.impurity import Criterion
 from frozentree.reference.quinlan import c45_split, collapsed, pruned
@@ -41,7 +41,7 @@ class ReferenceOptions(TypedDict, total=False):
 
 def id3(rows: Rows, **options: Unpack[ReferenceOptions]) -> Tree:
     """Information gain and a branch per category. Up to 20 whole numbers are categories too."""
-    return learn(rows, Recipe("entropy", "multiway"), options, codes=20)
+    return learn(rows, Recipe("entropy", "multiway"), options, most_codes=20)
 
 
 def cart(rows: Rows, **options: Unpack[ReferenceOptions]) -> Tree:
@@ -68,10 +68,13 @@ def c45(
     return Tree(root, features, target)
 
 
-def learn(rows: Rows, default: Recipe, options: ReferenceOptions, codes: int = 0) -> Tree:
-    """Read the rows, and grow a tree by the best split at each node."""
+def learn(rows: Rows, default: Recipe, options: ReferenceOptions, most_codes: int = 0) -> Tree:
+    """Read the rows, and grow a tree by the best split at each node.
+
+    A column of up to `most_codes` different whole numbers is read as categories.
+    """
     recipe = recipe_for(default, options)
-    examples, features, target = read_table(rows, recipe, options, codes)
+    examples, features, target = read_table(rows, recipe, options, most_codes)
     recipe = recipe.for_classes(target.classes)
     choose = partial(best_split, features, target, recipe)
     root = grow(examples, choose, recipe, best_first(examples, choose, recipe))
@@ -86,22 +89,25 @@ def recipe_for(default: Recipe, options: ReferenceOptions, refused: Collection[s
             f"This reference learner has no option {listed(unknown)}. Leave it out."
         )
     changes: dict[str, Any] = {k: v for k, v in options.items() if k in Recipe._fields}
-    return default._replace(**{k: v for k, v in changes.items() if v is not None})
+    return checked_recipe(default._replace(**{k: v for k, v in changes.items() if v is not None}))
 
 
 def read_table(
-    rows: Rows, recipe: Recipe, options: ReferenceOptions, codes: int = 0
+    rows: Rows, recipe: Recipe, options: ReferenceOptions, most_codes: int = 0
 ) -> tuple[Examples, list[Feature], Target]:
     """The rows as examples, and the columns that a tree of them has."""
     names = options.get("features") or default_names(rows)
-    factors = [f for f in (options.get("weights"), options.get("repeats")) if f is not None]
-    weights = [math.prod(each) for each in zip([1] * len(rows), *factors, strict=True)]
+    given, repeats = (
+        [1] * len(rows) if factors is None else factors
+        for factors in (options.get("weights"), options.get("repeats"))
+    )
+    weights = [each * times for each, times in zip(given, repeats, strict=True)]
     costs = options.get("costs") or {}
     examples = read_examples(rows, names, weights, recipe.regression, costs)
-    repeats = options.get("repeats") or [1] * len(rows)
     size = sum(times for times, weight in zip(repeats, weights, strict=True) if weight)
-    codes = min(codes, max(7, math.floor(0.6 * size)))  # Eight or more codes must also repeat.
-    features = [infer_feature(examples, name, options, codes) for name in names]
+    # Eight or more whole numbers are categories only if there are at most 6 for every 10 rows.
+    most_codes = min(most_codes, max(7, math.floor(0.6 * size)))
+    features = [infer_feature(examples, name, options, most_codes) for name in names]
     classes = options.get("classes") or {example.target for example in examples}
     target = Target("y", loss=recipe.loss) if recipe.loss else Target("y", classes, costs=costs)
     return examples, [directed(feature, recipe) for feature in features], target
@@ -121,14 +127,14 @@ def default_names(rows: Rows) -> list[str]:
 
 
 def infer_feature(
-    examples: Examples, name: str, options: ReferenceOptions, codes: int = 0
+    examples: Examples, name: str, options: ReferenceOptions, most_codes: int = 0
 ) -> Feature:
-    """Text and bools are categories, and so is a column of at most `codes` whole numbers."""
+    """Text and bools are categories, and so is a column of at most `most_codes` whole numbers."""
     seen: list[Any] = [value for value in values(examples, name) if value is not None]
     if not seen or name in options.get("ignore", ()):
         return Feature(name, "unused")
     holds = HOLDS[type(seen[0])]
-    coded = holds == "number" and len(seen) <= codes and all(value % 1 == 0 for value in seen)
+    coded = holds == "number" and len(seen) <= most_codes and all(value % 1 == 0 for value in seen)
     named = holds in ("text", "bool") or name in options.get("categorical", ())
     if name in options.get("numeric", ()) or not (named or coded):
         return Feature(name, "numeric", holds=holds)

@@ -28,16 +28,15 @@ from frozentree.reference.examples import (
 ClassImpurity: TypeAlias = Callable[[NDArray[np.float64]], float]
 
 
-class OwnCriterion(NamedTuple):
+class UserCriterion(NamedTuple):
     """A user's impurity, and the classes whose cost-weighted counts it is given."""
 
     function: ClassImpurity
     classes: Sequence[Cell]
 
 
-Criterion: TypeAlias = (
-    Literal["entropy", "gini", "gain_ratio"] | Loss | ClassImpurity | OwnCriterion
-)
+ClassCriterion: TypeAlias = Literal["entropy", "gini", "gain_ratio"]
+Criterion: TypeAlias = ClassCriterion | Loss | ClassImpurity | UserCriterion
 
 
 def loss_in(criterion: Criterion) -> Loss | None:
@@ -55,7 +54,7 @@ def impurity(examples: Examples, criterion: Criterion) -> Fraction:
         total = total_loss(examples, best_answer(examples, loss), loss)
         return Fraction(total, weight(examples))
     costs = by_label(examples, cost)
-    if isinstance(criterion, OwnCriterion):
+    if isinstance(criterion, UserCriterion):
         counts = np.array([costs.get(label, 0) for label in criterion.classes], dtype=float)
         return Fraction(float(criterion.function(counts)))
     return gini(costs.values()) if criterion == "gini" else entropy(costs.values())
@@ -69,11 +68,12 @@ def total_loss(examples: Examples, answer: Exact, loss: Loss) -> Exact:
             case "squared_error":
                 return (y - answer) ** 2
             case "poisson":  # Half the deviance.
-                return (y and y * (ln(y) - ln(answer))) - y + answer
+                return y * (ln(y) - ln(answer)) - y + answer if y else answer
             case "absolute_error":
                 return max(y - answer, answer - y)
             case Quantile(level):
-                return (y - answer) * (Fraction(level) - (y < answer))
+                above, below = Fraction(level), 1 - Fraction(level)
+                return above * (y - answer) if y > answer else below * (answer - y)
 
     return sum(e.weight * loss_at(e.target) for e in examples)
 
@@ -86,7 +86,7 @@ def best_answer(examples: Examples, loss: Loss) -> Exact:
 
 def quantile(examples: Examples, level: float) -> Exact:
     """The least target to bring the weight up to the level. On a tie, go halfway to the next."""
-    weights = by_label(examples, weight)
+    weights = by_label(examples, weight)  # Each distinct target, in rising order.
     targets: list[Any] = list(weights)
     wanted, so_far = Fraction(level) * weight(examples), list(accumulate(weights.values()))
     at = next(at for at, total in enumerate(so_far) if at_least(total, wanted))

@@ -32,9 +32,9 @@ from frozentree.reference.impurity import entropy, gini, total_loss
 Risk: TypeAlias = Literal["gini", "entropy", "error"]
 
 MARGIN = Fraction(1, 10) + Fraction(1, 10**9)
-"""C4.5 prefers a simpler tree unless that is estimated to make over this many more errors.
+"""C4.5 prefers a simpler tree unless its estimated errors are greater by more than this.
 
-The estimates are in floats, so the excess keeps rounding from deciding an exact tie.
+C4.5's own margin is 0.1. The estimates are floats, so a little is added to settle exact ties.
 """
 
 
@@ -111,7 +111,7 @@ def pruning_path(tree: Tree, *, risk: Risk = "gini") -> tuple[tuple[Exact, int, 
     return tuple(steps(tree, 0))
 
 
-def risk_of(ends: Iterable[Node], tree: Tree, risk: Risk) -> Exact:
+def risk_of(as_leaves: Iterable[Node], tree: Tree, risk: Risk) -> Exact:
     """The part of a tree's risk that these nodes make up, if they are its leaves."""
 
     def size(node: Node) -> Exact:
@@ -127,7 +127,7 @@ def risk_of(ends: Iterable[Node], tree: Tree, risk: Risk) -> Exact:
             return 1 - Fraction(max(amounts), sum(amounts))
         return gini(amounts) if risk == "gini" else entropy(amounts)
 
-    return Fraction(sum(size(node) * rate(node) for node in ends), size(tree.root))
+    return Fraction(sum(size(node) * rate(node) for node in as_leaves), size(tree.root))
 
 
 # Pessimistic pruning

@@ -19,7 +19,7 @@ from frozentree.reference.examples import (
     values,
     weight,
 )
-from frozentree.reference.impurity import impurity, leaf, ln
+from frozentree.reference.impurity import leaf, ln, tie_slack
 from frozentree.reference.post_pruning import (
     MARGIN,
     as_leaf,
@@ -38,8 +38,11 @@ EPSILON = Fraction(1, 1000)
 def c45_split(
     table: Examples, features: Sequence[Feature], recipe: Recipe, examples: Examples
 ) -> CandidateSplit | None:
-    """Of the columns that offer at least the average gain, the one with the best gain ratio."""
-    slack = TIE * impurity(examples, "entropy")
+    """Of the columns that offer at least the average gain, the one with the best gain ratio.
+
+    `table` has all the training examples, and `examples` those at the node.
+    """
+    slack = tie_slack(examples, "entropy")
     used = [feature for feature in features if feature.kind != "unused"]
     offers = [split for f in used for split in offered(table, f, recipe.min_leaf, examples)]
     # A column with nearly a value for each row would inflate the average.
@@ -61,12 +64,14 @@ def offered(
     if feature.kind == "categorical":
         yield from (s for s in splits if has_two_branches(s, min_leaf))
         return
+    # Each side of a threshold needs a tenth of the node's weight per class, up to 25 rows.
     share = Fraction(weight(examples), 10 * len(by_label(table, weight)))
     least = max(Fraction(min_leaf), min(share, Fraction(25)))
     if splits := [s for s in splits if has_two_branches(s, least)]:
-        slack = TIE * impurity(examples, "entropy")
+        slack = tie_slack(examples, "entropy")
         best = first_best(splits, lambda split: split.gain, slack)
-        # A threshold counts once, though it may be allowed with missing values on either side.
+        # The gain is charged the bits that it takes to name one of the thresholds. Each counts
+        # once, though it may be allowed with missing values on either side.
         cuts = {getattr(split.condition, "threshold", None) for split in splits}
         if (gain := best.gain - ln(len(cuts)) / ln(2) / weight(examples)) > slack:
             yield best._replace(condition=lowered(table, feature.name, best.condition), gain=gain)
@@ -111,22 +116,16 @@ def pruned(
     # Of branches that weigh the same, C4.5 takes the last.
     weights = [weight(part) for part in parts]
     heaviest = first_best(range(len(parts))[::-1], weights.__getitem__, TIE * max(weights))
-    cut, raised, kept = (
-        leaf(examples),
-        refilled(below[heaviest], examples),
-        with_children(node, below),
-    )
-    options = (
-        [cut, raised, kept]
-        if may_widen or len(leaves(raised)) <= len(leaves(kept))
-        else [cut, kept]
-    )
+    cut, kept = leaf(examples), with_children(node, below)
+    raised = recounted(below[heaviest], examples)
+    may_raise = may_widen or len(leaves(raised)) <= len(leaves(kept))
+    options = [cut, raised, kept] if may_raise else [cut, kept]
     margin = MARGIN * least_cost(target)
     best = first_best(options, lambda option: -estimated_errors(option, target, confidence), margin)
     return pruned(raised, examples, target, confidence, may_widen) if best is raised else best
 
 
-def refilled(node: Node, examples: Examples) -> Node:
+def recounted(node: Node, examples: Examples) -> Node:
     """The same splits, counted again on more examples. A category with no branch gets a leaf."""
     if isinstance(node, Leaf):
         return leaf(examples)
@@ -136,6 +135,5 @@ def refilled(node: Node, examples: Examples) -> Node:
         seen = values(examples, node.feature)
         condition, below = None, tuple(node.branches.get(value, leaf(examples)) for value in seen)
     parts = partition(examples, node.feature, condition)
-    return split_node(
-        examples, node.feature, condition, list(map(refilled, below, parts)), leaf(examples)
-    )
+    counted = list(map(recounted, below, parts))
+    return split_node(examples, node.feature, condition, counted, leaf(examples))

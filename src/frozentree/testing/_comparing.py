@@ -9,6 +9,16 @@ from frozentree._model.tree import Tree
 from frozentree._model.walking import steps, walk
 from frozentree.reference.candidates import CandidateSplit
 
+_UNDERFLOW = 1e-300
+"""A variance or a loss below this has lost its digits."""
+
+
+def trees_match(expected: Tree, found: Tree) -> None:
+    """Check that two trees are equal, but for rounding in their stats and means."""
+    where = first_difference(expected, found, nodes_close) or column_difference(expected, found)
+    if where:
+        raise AssertionError(f"The trees differ. {where}")
+
 
 def rounding_error(number: float) -> float:
     """How far rounding can move a mean that is near this number."""
@@ -26,15 +36,15 @@ def stats_close(one: Stats | None, two: Stats | None) -> bool:
     match one, two:
         case Counts(a), Counts(b):
             return a.keys() == b.keys() and all(near(a[label], b[label]) for label in a)
-        case Moments(weight, mean, variance) as one, Moments() as other:
-            # Variances below 1e-300 lose their digits to underflow.
-            noise, spread = rounding_error(mean), math.sqrt(variance + 1e-300)
+        case Moments() as first, Moments() as second:
+            rounding = rounding_error(first.mean)
+            noise = rounding + TOLERANCE * math.sqrt(first.variance + _UNDERFLOW)
             return (
-                near(weight, other.weight)
-                and near(mean, other.mean, TOLERANCE * spread + noise)
-                and near(variance, other.variance, noise**2 + 1e-300)
-                and near(one.quantile, other.quantile, TOLERANCE * spread + noise)
-                and near(one.loss, other.loss, 1e-300)
+                near(first.weight, second.weight)
+                and near(first.mean, second.mean, noise)
+                and near(first.quantile, second.quantile, noise)
+                and near(first.variance, second.variance, rounding**2 + _UNDERFLOW)
+                and near(first.loss, second.loss, _UNDERFLOW)
             )
     return one == two
 
@@ -93,12 +103,16 @@ def first_difference(one: Tree, two: Tree, same: Callable[[Node, Node], bool]) -
     """Where two trees first differ in a split, or in nodes that are not the `same`."""
 
     def split_of(node: Node) -> object:
-        condition = node.condition if isinstance(node, BinarySplit) else steps(node)
-        return None if isinstance(node, Leaf) else (node.feature, condition)
+        if isinstance(node, Leaf):
+            return None
+        return node.feature, node.condition if isinstance(node, BinarySplit) else steps(node)
+
+    def in_full(node: Node) -> str:
+        return describe(node) if node.stats is None else f"{describe(node)} with {node.stats}"
 
     for (path, a), (_, b) in zip(walk(one), walk(two), strict=True):
         if split_of(a) != split_of(b):
             return f"At {path}, {describe(a)} became {describe(b)}."
         if not same(a, b):
-            return f"At {path}, {describe(a)} with {a.stats} became {describe(b)} with {b.stats}."
+            return f"At {path}, {in_full(a)} became {in_full(b)}."
     return None

@@ -1,18 +1,19 @@
 """Running a learner on a table, following the rows down its tree, and reporting a broken law."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NoReturn, Self, TypeAlias
 
 import attrs
 
+from frozentree._model.cells import shown
 from frozentree._model.columns import Feature
-from frozentree._model.errors import FrozenTreeWarning
+from frozentree._model.errors import FrozenTreeWarning, WrongTypeError
 from frozentree._model.nodes import BinarySplit, MultiwaySplit, Node, Split, children
 from frozentree._model.tree import Tree, require_tree
 from frozentree._model.walking import Path, steps
 from frozentree.reference.bounds import bounded, direction
-from frozentree.reference.candidates import CandidateSplit, Recipe
+from frozentree.reference.candidates import CandidateSplit, Recipe, checked_recipe
 from frozentree.reference.examples import Examples, Rows, read_examples, values
 from frozentree.reference.from_rows import directed, infer_feature
 from frozentree.reference.impurity import gain_of, impurity
@@ -40,18 +41,36 @@ LAWS = {
 
 
 def fail(law: int, problem: str, evidence: object) -> NoReturn:
+    """Report a broken law, with the table or tree that shows it."""
     raise AssertionError(f"Law {law} is broken: {LAWS[law]}.\n{problem}\n{evidence}")
 
 
 def call(learner: Learner, rows: Rows, weights: Sequence[float] | None) -> Tree:
+    """The learner's tree. It is given `weights=` only if there are any."""
     with warnings.catch_warnings():
         # A drawn column may happen to look like row numbers or identifiers.
         warnings.simplefilter("ignore", FrozenTreeWarning)
-        return require_tree(learner(rows) if weights is None else learner(rows, weights=weights))
+        try:
+            tree = learner(rows) if weights is None else learner(rows, weights=weights)
+        except Exception as error:
+            error.add_note(
+                f"The learner raised this on:\n{Table(rows, weights)}\nIf it is not meant for such "
+                "cells, draw others, as in tables(types=[float], missing=False, awkward=False)."
+            )
+            raise
+    return require_tree(tree)
+
+
+def require_table(table: Table) -> Table:
+    if not isinstance(table, Table):
+        raise WrongTypeError(f"Expected a Table; got {shown(table)}. Wrap the rows: Table(rows).")
+    return table
 
 
 def grow(learner: Learner, table: Table) -> Tree:
-    return call(learner, list(table.rows), table.weights and list(table.weights))
+    """The learner's tree for a table. Its rows come in a new list, which the learner may sort."""
+    rows = list(require_table(table).rows)
+    return call(learner, rows, None if table.weights is None else list(table.weights))
 
 
 @attrs.frozen
@@ -63,26 +82,25 @@ class LearnerRun:
     recipe: Recipe
     tree: Tree
     examples: Examples
+    features: Mapping[str, Feature]  # By name, with the recipe's monotonic directions.
 
     @classmethod
     def of(cls, law: int, learner: Learner, table: Table, recipe: Recipe) -> Self:
+        checked_recipe(recipe)
         tree = grow(learner, table)
         names, width = [feature.name for feature in tree.features], len(table.rows[0]) - 1
         if len(names) != width:
             fail(law, f"The tree has the features {names}, but a row has {width}.", table)
         examples = read_examples(table.rows, names, table.weights, recipe.regression)
-        return cls(law, table, recipe.for_classes(tree.target.classes), tree, examples)
+        # A tree need not say what a column holds if it never tests it.
+        typed = (
+            infer_feature(examples, f.name, {}) if f.kind == "unused" else f for f in tree.features
+        )
+        features = {feature.name: directed(feature, recipe) for feature in typed}
+        return cls(law, table, recipe.for_classes(tree.target.classes), tree, examples, features)
 
     def fail(self, path: Path, node: Node, problem: str) -> NoReturn:
         fail(self.law, f"At {path}, {describe(node)} {problem}.", self.table)
-
-    def features(self) -> dict[str, Feature]:
-        """The tree's features, directed by the recipe. An unused one is inferred from the cells."""
-        inferred = (
-            infer_feature(self.examples, f.name, {}) if f.kind == "unused" else f
-            for f in self.tree.features
-        )
-        return {f.name: directed(f, self.recipe) for f in inferred}
 
     def reached(self) -> Iterator[tuple[Path, Node, Examples]]:
         """Each node that some rows reach, with those rows, and before its children."""
@@ -96,7 +114,7 @@ class LearnerRun:
             yield path, node, examples
             parts: Sequence[Examples] | None = routed(node, examples)
             if self.recipe.monotonic and isinstance(node, BinarySplit) and parts and all(parts):
-                sign = direction(self.features()[node.feature], node.condition)
+                sign = direction(self.features[node.feature], node.condition)
                 parts = bounded(parts, sign, self.tree.target)
             if parts is None:
                 self.fail(path, node, "has means that are out of order, or out of bounds")

@@ -18,7 +18,15 @@ from frozentree._model.routing import predict
 from frozentree._model.tree import Tree
 from frozentree.reference.examples import Rows, read_examples, values
 from frozentree.reference.from_rows import default_names, infer_feature
-from frozentree.testing._cells import ANY_FLOAT, CELLS, FLOATS, INTEGERS, WEIGHTS, WORDS
+from frozentree.testing._cell_strategies import (
+    ANY_FLOAT,
+    CELLS,
+    FLOATS,
+    INTEGERS,
+    WEIGHTS,
+    WORDS,
+    one_in,
+)
 from frozentree.testing._tree_strategies import tree_over
 
 _TYPES = (int, float, str, bool, date, datetime)
@@ -67,6 +75,7 @@ def tables(
     regression: bool = False,
     min_rows: int = 1,
     max_rows: int = 20,
+    min_columns: int = 1,
     max_columns: int = 3,
     min_values: int = 1,
     max_values: int = 6,
@@ -80,11 +89,14 @@ def tables(
     whole, fractional and zero.
     """
     if not types or not set(types) <= set(_TYPES):
-        raise OptionError(f"types are some of {listed(_TYPES)}; got {listed(types)}.")
+        known = ", ".join(kind.__name__ for kind in _TYPES)
+        raise OptionError(f"types are some of the classes {known}; got {listed(types)}.")
+    if min(min_rows, min_columns, min_values, max_classes) < 1:
+        raise OptionError("min_rows, min_columns, min_values and max_classes are at least 1.")
     # Numbers and text have the most ways to go wrong, so they come up most often.
-    choices = [kind for kind in _TYPES[:3] * 2 + _TYPES if kind in types]
-    kinds = draw(st.lists(st.sampled_from(choices), min_size=1, max_size=max_columns))
-    pools = []
+    choices = [kind for kind in (int, float, str) * 2 + _TYPES if kind in types]
+    kinds = draw(st.lists(st.sampled_from(choices), min_size=min_columns, max_size=max_columns))
+    pools = []  # The values that each column may take, then the targets, and then the weights.
     for kind in kinds:
         pool = draw(_distinct_values(kind, draw(st.integers(min_values, max_values)), awkward))
         pools.append([*pool, None] if missing and draw(st.booleans()) else pool)
@@ -95,33 +107,36 @@ def tables(
         labels = [range(max_classes)] if set(kinds) == {str} else _label_sets(max_classes)
         classes = draw(st.integers(min(2, max_classes), max_classes))
         pools.append(list(draw(st.sampled_from(labels)))[:classes])
-    if draw(st.integers(0, 4)) == 2 and min_rows <= len(parity := _parity_rows(pools)) <= max_rows:
+    if one_in(draw, 5) and min_rows <= len(parity := _parity_rows(pools)) <= max_rows:
         return Table(parity)
     weighted = weights and draw(st.integers(0, 3)) > 0
     pools.append(draw(st.lists(WEIGHTS | st.just(0), min_size=2, max_size=4)) if weighted else [1])
     drawn = draw(_rows_from(pools, min_rows, max_rows))
     times = [row[-1] for row in drawn]
-    times[0] = times[0] if any(times) else 1
+    if not any(times):
+        times[0] = 1
     return Table([row[:-1] for row in drawn], times if weighted else None)
 
 
 def _parity_rows(pools: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
     """Rows like XOR's, where no first split gains anything. Random rows are seldom like that."""
     *columns, targets = (pool[:2] for pool in pools)
-    choices = product(*(range(len(column)) for column in columns[:3]))
+    # Only the first three columns vary, so there are at most eight rows.
+    choices = [range(len(column) if at < 3 else 1) for at, column in enumerate(columns)]
     return [
-        (*map(getitem, columns, chain(bits, repeat(0))), targets[sum(bits) % len(targets)])
-        for bits in choices
+        (*map(getitem, columns, bits), targets[sum(bits) % len(targets)])
+        for bits in product(*choices)
     ]
 
 
 def _label_sets(most: int) -> list[Sequence[Cell]]:
+    """Up to `most` labels of each type: text, numbers and bools."""
     letters = [ascii_uppercase[n % 26] * (n // 26 + 1) for n in range(most)]
     return [letters, range(most), [False, True]]
 
 
 def _distinct_values(kind: type, size: int, awkward: bool) -> st.SearchStrategy[list[Any]]:
-    """About `size` distinct values of one type."""
+    """Up to `size` distinct values of one type. The first option for each type is plain."""
 
     def some(cells: st.SearchStrategy[Any]) -> st.SearchStrategy[list[Any]]:
         drawn = min(size, _DRAWN_ONE_BY_ONE)
@@ -156,6 +171,8 @@ def _distinct_values(kind: type, size: int, awkward: bool) -> st.SearchStrategy[
 
 
 def _targets(awkward: bool) -> st.SearchStrategy[list[float]]:
+    """A few targets for a regression. Awkward ones may be close together and far from zero."""
+
     def spread(offset: float, step: float, counts: list[int]) -> list[float]:
         return [offset + step * count for count in counts]
 
@@ -196,15 +213,19 @@ def targets_of(table: Table) -> set[Any]:
     return {row[-1] for row in compress(table.rows, table.weights or repeat(1))}
 
 
-def with_counts(table: Table) -> Table:
+def for_poisson(table: Table) -> Table:
     """The table with targets that Poisson loss allows: none below 0, and not all of them 0.
 
     A target that is tiny beside the largest becomes 0, since a sum in floats may lose it.
     """
     largest = max(map(abs, targets_of(table)))
-    lift, least = largest < 1e-100, largest * 1e-5
-    rows = [(*cells, abs(y) * (abs(y) > least) + lift) for *cells, y in table.rows]
-    return Table(rows, table.weights)
+
+    def count(target: float) -> float:
+        if largest < 1e-100:
+            return 1.0
+        return abs(target) if abs(target) > largest * 1e-5 else 0.0
+
+    return Table([(*cells, count(target)) for *cells, target in table.rows], table.weights)
 
 
 def separable_tables(base: st.SearchStrategy[Table] | None = None) -> st.SearchStrategy[Table]:

@@ -24,7 +24,7 @@ from frozentree._model.stats import Stats
 from frozentree._model.tree import Tree, derived
 from frozentree.reference.examples import Example, Examples, by_label, exact, weight
 from frozentree.reference.impurity import leaf
-from frozentree.testing._cells import CELLS, TEXT, WEIGHTS, Cells
+from frozentree.testing._cell_strategies import CELLS, TEXT, WEIGHTS, Cells, one_in
 
 StatsKind: TypeAlias = Literal["none", "consistent", "arbitrary"]
 
@@ -45,6 +45,7 @@ class _TreeSettings(NamedTuple):
 
     @property
     def numbers(self) -> st.SearchStrategy[float]:
+        """The targets and predictions of a regression."""
         return _RATES if self.loss == "poisson" else _TARGETS
 
 
@@ -76,7 +77,8 @@ def trees(
     if draw(st.booleans()) if regression is None else regression:
         loss = draw(st.sampled_from(_LOSSES)) if draw(st.booleans()) else "squared_error"
     else:
-        labels = cells[draw(st.sampled_from(sorted(cells, key=lambda holds: holds != "text")))]
+        text_first = sorted(cells, key=lambda holds: holds != "text")  # Labels shrink to text.
+        labels = cells[draw(st.sampled_from(text_first))]
         classes = draw(st.lists(labels, min_size=1, max_size=4, unique=True))
     settings = _TreeSettings(
         columns, classes, stats or draw(st.sampled_from(get_args(StatsKind))), defaults, loss
@@ -93,9 +95,12 @@ def trees(
 
 def _with_true_claim(draw: st.DrawFn, tree: Tree, feature: Feature, values: list[Any]) -> Feature:
     """The feature, marked as monotonic if the tree happens to be so in either direction."""
+    if feature.kind == "unused":
+        return feature
     order = values if feature.kind == "categorical" else []
-    order = [False, True] if feature.holds == "bool" else order
-    for sign in draw(st.permutations([1, -1])) if values else ():
+    if feature.holds == "bool":
+        order = [False, True]
+    for sign in draw(st.permutations([1, -1])):
         if not counterexample(tree, feature.name, sign, order):
             return attrs.evolve(feature, monotonic=sign, order=order)
     return feature
@@ -126,15 +131,19 @@ def _columns(draw: st.DrawFn, name: str, cells: Cells) -> tuple[Feature, list[An
 def _node(
     draw: st.DrawFn, settings: _TreeSettings, depth: int, above: frozenset[str]
 ) -> tuple[Node, Examples]:
-    """A node, and the imagined rows from which its stats come."""
+    """A node, and the imagined rows from which its stats come.
+
+    `depth` is the most levels below it, and `above` has the features tested on the way to it.
+    """
     # Splits grow rarer with depth, which keeps trees small without making most of them a leaf.
-    stop = draw(st.integers(0, depth)) == 0 if above else draw(st.integers(0, 15)) == 7
+    stop = draw(st.integers(0, depth)) == 0 if above else one_in(draw, 16)
     testable = [(feature, values) for feature, values in settings.columns if values]
     if stop or not depth or not testable:
         examples = _examples(draw, settings)
         return _leaf(draw, settings, examples), examples
     feature, values = draw(st.sampled_from(testable))
     groups = st.lists(st.sampled_from([*values, None]), min_size=1, max_size=4, unique=True)
+    # A test is the condition of a binary split, or the values of a multiway split's branches.
     tests: list[st.SearchStrategy[Condition | list[Cell]]] = [
         st.builds(Equals, st.sampled_from([*values, None])),
         st.builds(OneOf, groups),
@@ -156,12 +165,14 @@ def _node(
 
 
 def _examples(draw: st.DrawFn, settings: _TreeSettings) -> Examples:
+    """A few imagined rows, which have targets and weights but no cells."""
     targets = st.sampled_from(settings.classes) if settings.classes else settings.numbers.map(exact)
     pairs = draw(st.lists(st.tuples(targets, WEIGHTS), min_size=1, max_size=3))
     return [Example({}, target, exact(times)) for target, times in pairs]
 
 
 def _stats(draw: st.DrawFn, settings: _TreeSettings, examples: Examples) -> Stats | None:
+    """The stats of these rows, of other rows, or none, as the settings say."""
     if settings.stats == "arbitrary":
         examples = _examples(draw, settings) if draw(st.booleans()) else []
     if settings.stats == "none" or not examples:
@@ -170,6 +181,7 @@ def _stats(draw: st.DrawFn, settings: _TreeSettings, examples: Examples) -> Stat
 
 
 def _leaf(draw: st.DrawFn, settings: _TreeSettings, examples: Examples) -> Leaf:
+    """A leaf for these rows. Some have a prediction or probabilities of their own."""
     answer = attrs.evolve(leaf(examples, settings.loss), stats=_stats(draw, settings, examples))
     if not settings.classes and settings.stats != "consistent":
         return attrs.evolve(answer, prediction=draw(settings.numbers))
@@ -188,21 +200,21 @@ def rows(draw: st.DrawFn, tree: Tree, *, cells: Cells = CELLS) -> tuple[Cell, ..
     anything else from `cells`. The path is chosen first, so deep leaves are reached too.
     """
     readers = {reader.name: reader for reader in derived(tree, RowReader).cells}
-    possible = {}
+    possible = {}  # For each feature, the cells that fit the path so far.
     for feature in tree.features:
         other = draw(cells.get(feature.holds or "text", st.none()))
         reader = readers.get(feature.name)
         possible[feature.name] = _boundary_cells(reader, other) if reader else [None, other]
     node = tree.root
     while not isinstance(node, Leaf):
-        ways: dict[int, list[Cell]] = {}
+        by_child: dict[int, list[Cell]] = {}
         for cell in possible[node.feature]:
             with suppress(DataError):
-                ways.setdefault(id(follow(node, cell)), []).append(cell)
-        assume(ways)  # A split may have no branch for any value that can reach it.
-        possible[node.feature] = draw(st.sampled_from(list(ways.values())))
+                by_child.setdefault(id(follow(node, cell)), []).append(cell)
+        assume(by_child)  # A split may have no branch for any value that can reach it.
+        possible[node.feature] = draw(st.sampled_from(list(by_child.values())))
         node = follow(node, possible[node.feature][0])
-    return tuple(draw(st.sampled_from(left)) for left in possible.values())
+    return tuple(draw(st.sampled_from(fitting)) for fitting in possible.values())
 
 
 def _boundary_cells(reader: CellReader, other: Cell) -> list[Cell]:

@@ -22,19 +22,19 @@ def shap_values(
     """
     cells = {feature.name: cell for feature, cell in zip(tree.features, row, strict=True)}
 
-    def worth(*known: str) -> Fraction:
+    def answer_knowing(*known: str) -> Fraction:
         return expected(tree.root, {name: cells[name] for name in known}, label)
 
     def value(name: str) -> Fraction:
         others = [other for other in cells if other != name]
         gains = (
-            (worth(*known, name) - worth(*known)) / comb(len(others), size)
+            (answer_knowing(*known, name) - answer_knowing(*known)) / comb(len(others), size)
             for size in range(len(cells))
             for known in combinations(others, size)
         )
         return sum(gains, Fraction()) / len(cells)
 
-    return worth(), {name: value(name) for name in cells}
+    return answer_knowing(), {name: value(name) for name in cells}
 
 
 def expected(node: Node, known: Mapping[str, Cell], label: Cell) -> Fraction:
@@ -51,6 +51,7 @@ def expected(node: Node, known: Mapping[str, Cell], label: Cell) -> Fraction:
             return expected(node, {}, label)
         return expected(follow(node, cell), known, label)
     weights = [Fraction(child.stats.weight if child.stats else 0) for child in children(node)]
-    weights = weights if any(weights) else [Fraction(1)] * len(weights)
+    if not any(weights):
+        weights = [Fraction(1)] * len(weights)
     answers = (expected(child, known, label) for child in children(node))
     return sum((w * a for w, a in zip(weights, answers, strict=True)), Fraction()) / sum(weights)

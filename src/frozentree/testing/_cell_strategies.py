@@ -13,16 +13,8 @@ from frozentree._model.cells import Holds
 Cells: TypeAlias = Mapping[Holds, st.SearchStrategy[Any]]
 
 WORDS = (
-    *(
-        "O'Brien",
-        'R&D <"x">',
-        "back\\slash",
-        "end\\",
-        "two\nlines",
-        "cr\r.",
-        "tab\t.",
-        "two  spaces",
-    ),
+    *("O'Brien", 'R&D <"x">', "back\\slash", "end\\"),
+    *("two\nlines", "cr\r.", "tab\t.", "two  spaces"),
     *("class", "lambda", "select", "True", "feature", "left", "A", "a b", "%s", "{x}", "$1", ":a"),
     *("--", "/*", "]]>", "'''", '"""', "`", "é", "木", "🌳", "\u2028.", "\x1b"),
 )
@@ -39,7 +31,7 @@ FLOATS = (
     *(0.1, 0.2, 0.15, 0.1 + 0.2, 0.001, 0.003, 0.0, 5e-8, 5e-324, 1 + 2**-52, 1 + 2**-51),
     *(1e308, 1.7e308, -1.7e308, math.inf, -math.inf),
 )
-ANY_FLOAT = st.floats(allow_nan=False).map(lambda number: number + 0.0)
+ANY_FLOAT = st.floats(allow_nan=False).map(lambda number: number + 0.0)  # No cell is -0.0.
 
 TEXT = st.one_of(
     st.sampled_from("abcde"),
@@ -61,3 +53,9 @@ CELLS: Cells = MappingProxyType(
 """For each type that a feature can hold, the values that `trees` and `rows` draw by default."""
 
 WEIGHTS = st.integers(1, 5) | st.sampled_from([0.1, 0.2, 0.3, 0.5, 2.5, 1 / 3, 1000])
+
+
+def one_in(draw: st.DrawFn, times: int) -> bool:
+    """True about once in so many draws. It shrinks to `False`."""
+    # Hypothesis favours the ends of a range, so the rare outcome is in the middle.
+    return draw(st.integers(0, times - 1)) == (times - 1) // 2
