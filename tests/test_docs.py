@@ -45,7 +45,10 @@ def needs_spark(code):
 
 
 def run(page, *, spark=False):
-    """Run the blocks from the top, in one namespace. One that starts with >>> is a doctest."""
+    """Run the blocks from the top in one namespace, and then the tests that they define.
+
+    A block that starts with >>> is a doctest.
+    """
     namespace = {"__name__": "__main__"}
     for line, code in blocks(page):
         if needs_spark(code) and not spark:
@@ -58,6 +61,8 @@ def run(page, *, spark=False):
             assert not failed, "".join(report)
         else:
             exec(compile("\n" * line + code, page, "exec"), namespace)
+    for name in [name for name in namespace if name.startswith("test_")]:
+        namespace[name]()
 
 
 def each_page(pages):
@@ -89,30 +94,32 @@ def test_the_examples_run_with_spark(page, tmp_path):
     subprocess.run([sys.executable, "-c", program, page], cwd=tmp_path, env=environment, check=True)
 
 
-@pytest.mark.parametrize("code", [">>> 1 + 1\n3", "assert 1 + 1 == 3"])
+@pytest.mark.parametrize("code", [">>> 1 + 1\n3", "assert 1 + 1 == 3", "def test_sum(): assert 0"])
 def test_a_wrong_example_fails(code, tmp_path):
     (page := tmp_path / "page.md").write_text(f"```python\n{code}\n```\n")
     with pytest.raises(AssertionError):
         run(page)
 
 
-def test_the_testing_guide_passes_strict_mypy(tmp_path):
-    program = [
-        doctest.script_from_examples(code) if code.startswith(">>>") else code
-        for _, code in blocks(DOCS / "guide-testing.md")
-    ]
-    (tmp_path / "guide.py").write_text("\n".join(program), "utf-8")
-    command = [sys.executable, "-m", "mypy", "--strict", "guide.py"]
+def test_the_pages_with_typed_examples_pass_strict_mypy(tmp_path):
+    pages = [DOCS / "matching.md", DOCS / "testing.md"]
+    for page in pages:
+        program = [
+            doctest.script_from_examples(code) if code.startswith(">>>") else code
+            for _, code in blocks(page)
+        ]
+        (tmp_path / f"{page.stem}.py").write_text("\n".join(program), "utf-8")
+    command = [sys.executable, "-m", "mypy", "--strict", *(f"{page.stem}.py" for page in pages)]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 
 
 @pytest.mark.parametrize("module", MODULES)
-def test_the_api_page_has_one_line_for_each_public_name(module):
+def test_the_api_page_lists_each_public_name_once(module):
     [section] = re.findall(
         rf"^## `{module}`\n(.*?)(?=^## |\Z)", prose(DOCS / "api.md"), re.M | re.S
     )
-    listed = re.findall(r"^\| `(\w+)", section, re.MULTILINE)
+    listed = re.findall(r"`(\w+)`", section)
     assert sorted(listed) == sorted(importlib.import_module(module).__all__)
 
 
