@@ -204,7 +204,7 @@ def best_two_groups(
                 scorers.in_order(recipe.min_leaf, node, found, work, place < 0, gains)
                 best = _keep_best(node, found, work, gains, place < 0, one_vs_rest, best)
     if best >= 0 and (bins == 2 or not one_vs_rest):
-        _put_lighter_left(found.weights, found.branches[:bins])
+        put_lighter_left(found.weights, found.branches[:bins])
     return best
 
 
@@ -275,7 +275,7 @@ def _keep_best(
     return max(top, best)
 
 
-def _put_lighter_left(weights: Floats, branches: Ints) -> None:
+def put_lighter_left(weights: Floats, branches: Ints) -> None:
     """Unseen categories go right, so they join the heavier side. On a tie, bin 0 goes left."""
     first = branches[0]
     with_first = without = 0.0

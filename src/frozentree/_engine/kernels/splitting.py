@@ -24,7 +24,13 @@ from frozentree._engine.kernels.structs import (
     at_least,
     weight_of,
 )
-from frozentree._engine.kernels.thresholds import Buffers, ConstrainCuts, best_threshold, goes_right
+from frozentree._engine.kernels.thresholds import (
+    Buffers,
+    ConstrainCuts,
+    best_threshold,
+    goes_right,
+    rows_beside,
+)
 from frozentree._model.stats import TOLERANCE
 
 SCORE, DECIDE, PARTITION = 1, 2, 4
@@ -232,8 +238,7 @@ def _record(
         branches, gain = cut.present if kinds[column] == MULTIWAY else 2, space.scores.gains[column]
         if kinds[column] == THRESHOLD:
             mark_threshold(rows, cells, cut, marks)
-            record[LOW] = cells[max(cut.below - 1, 0)] & rows.row_mask
-            record[HIGH] = cells[cut.below] & rows.row_mask
+            record[LOW], record[HIGH] = rows_beside(rows, cells, cut)
         else:
             call.mark_categories(rows, cells, found, branches, marks)
             record[LOW] = sizes[CODES]

@@ -94,6 +94,11 @@ def first_best_cut(
     return Cut(best, 0, present, MISSING_ALONE, choices)
 
 
+def rows_beside(rows: Rows, cells: Ints, cut: Cut) -> tuple[int, int]:
+    """The rows whose values the threshold lies between."""
+    return cells[max(cut.below - 1, 0)] & rows.row_mask, cells[cut.below] & rows.row_mask
+
+
 def goes_right(cut: Cut, at: int) -> bool:
     """Whether the value at this position in the column that was cut goes right."""
     if at < cut.present:

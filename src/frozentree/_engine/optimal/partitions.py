@@ -8,7 +8,8 @@ import numpy as np
 
 from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.from_records import from_records
-from frozentree._engine.jit.signatures import Ints
+from frozentree._engine.jit.signatures import Flags, Ints
+from frozentree._engine.kernels.categories import put_lighter_left
 from frozentree._engine.kernels.structs import (
     LAST_CELL,
     MISSING_ALONE,
@@ -16,9 +17,14 @@ from frozentree._engine.kernels.structs import (
     MISSING_RIGHT,
     MISSING_UNSEEN,
     THRESHOLD,
-    at_least,
+    Cut,
+    Rows,
 )
+from frozentree._engine.kernels.thresholds import goes_right, rows_beside
 from frozentree._engine.packing import Packed
+
+_Test = tuple[int, int, int]
+"""The `LOW`, `HIGH` and `MISSING` fields of a record of growth."""
 
 
 class Partition(NamedTuple):
@@ -68,16 +74,21 @@ def as_array_tree(packed: Packed, trees: Sequence[Partition], spans: Sequence[sl
     records, nodes = [], [(tree, span.start, 0) for tree, span in zip(trees, spans, strict=True)]
 
     @cache
-    def ranks_in(column: int) -> Ints:
-        cells, ranks = packed.cells[column], np.empty(len(listing), np.int64)
-        ranks[cells & packed.rows.row_mask] = cells >> packed.rows.rank_shift
-        return ranks
+    def cell_of_row(column: int) -> Ints:
+        cells = np.empty(len(listing), np.int64)
+        cells[packed.cells[column] & packed.rows.row_mask] = packed.cells[column]
+        return cells
 
-    for node, start, depth in nodes:
+    for node, start, depth in nodes:  # The list grows as it is read, level by level.
         end, test = start + len(node.rows), (0, 0, 0)
         if node.sides:
-            is_swapped, test = _test_of(packed, node, ranks_in(node.column), codes)
-            left, right = node.sides[:: -1 if is_swapped else 1]
+            cells = np.sort(cell_of_row(node.column)[node.rows])
+            sides = np.isin(cells & packed.rows.row_mask, node.sides[1].rows)
+            if packed.kinds[node.column] == THRESHOLD:
+                lowest_goes_right, test = _threshold_test(packed.rows, cells, sides)
+            else:
+                lowest_goes_right, test = _category_test(packed.rows, cells, sides, codes)
+            left, right = node.sides if sides[0] == lowest_goes_right else node.sides[::-1]
             nodes += (left, start, depth + 1), (right, start + len(left.rows), depth + 1)
         else:
             listing[start:end] = node.rows
@@ -86,26 +97,27 @@ def as_array_tree(packed: Packed, trees: Sequence[Partition], spans: Sequence[sl
     return from_records(listed, np.array(records, np.int64), np.array(codes, np.int64), False)
 
 
-def _test_of(
-    packed: Packed, node: Partition, rank_of_row: Ints, codes: list[int]
-) -> tuple[bool, tuple[int, int, int]]:
-    """Whether the second side goes left, and the record's low, high and side for missing values."""
-    rows, ranks = packed.rows, [rank_of_row[side.rows] for side in node.sides]
-    is_swapped = bool(ranks[1].min() < ranks[0].min())
-    if packed.kinds[node.column] != THRESHOLD:
-        first, second = (
-            rows.weights[side.rows].sum() if len(rows.weights) else len(side.rows)
-            for side in node.sides[:: -1 if is_swapped else 1]
-        )
-        is_swapped ^= not at_least(second, first)  # Unseen categories then join the heavier side.
-        group = np.unique(ranks[is_swapped]).tolist()
-        codes += group
-        return is_swapped, (len(codes) - len(group), len(codes), 0)
-    left, right = ranks[is_swapped], ranks[not is_swapped]
-    missing = LAST_CELL >> rows.rank_shift
-    low = node.sides[is_swapped].rows[np.where(left == missing, -LAST_CELL, left).argmax()]
-    if right.min() == missing:
-        return not is_swapped, (low, low, MISSING_ALONE)
-    side = MISSING_RIGHT if right.max() == missing else MISSING_UNSEEN
-    high = node.sides[not is_swapped].rows[right.argmin()]
-    return is_swapped, (low, high, MISSING_LEFT if left.max() == missing else side)
+def _threshold_test(rows: Rows, cells: Ints, sides: Flags) -> tuple[bool, _Test]:
+    """From a node's sorted cells and their sides: whether the first goes right, and the test."""
+    present = np.count_nonzero((cells ^ LAST_CELL) >> rows.rank_shift)
+    below = np.count_nonzero(sides[:present] == sides[0])
+    if below == present:
+        below, missing = 0, MISSING_ALONE
+    elif present == len(cells):
+        missing = MISSING_UNSEEN
+    else:
+        missing = MISSING_LEFT if sides[-1] == sides[0] else MISSING_RIGHT
+    cut = Cut(0.0, int(below), int(present), missing, 0)
+    return goes_right(cut, 0), (*rows_beside(rows, cells, cut), missing)
+
+
+def _category_test(rows: Rows, cells: Ints, sides: Flags, codes: list[int]) -> tuple[bool, _Test]:
+    """As `_threshold_test`. This appends the categories that go left to `codes`."""
+    categories, firsts, bins = np.unique(
+        cells >> rows.rank_shift, return_index=True, return_inverse=True
+    )
+    weights = np.bincount(bins, rows.weights[cells & rows.row_mask] if len(rows.weights) else None)
+    branches, start = sides[firsts], len(codes)
+    put_lighter_left(weights, branches)
+    codes += categories[~branches].tolist()
+    return bool(branches[0]), (start, len(codes), 0)
