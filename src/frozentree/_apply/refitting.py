@@ -12,7 +12,7 @@ from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.encoding import stacked
 from frozentree._engine.from_nodes import splits_from_nodes
 from frozentree._engine.jit.signatures import Ints
-from frozentree._engine.monotonic import made_monotonic
+from frozentree._engine.leaf_values import constrained
 from frozentree._engine.to_nodes import to_tree
 from frozentree._model.cells import Cell, listed, tidy
 from frozentree._model.errors import DataError
@@ -40,9 +40,7 @@ def refit(
             f"A monotonic tree has two classes, but with these rows it would have "
             f"{listed(table.target.classes)}."
         )
-    return to_tree(
-        made_monotonic(refitted(tree, columns, table.with_costs(costs))[0]), tree.features
-    )
+    return to_tree(constrained(refitted(tree, columns, table.with_costs(costs))[0]), tree.features)
 
 
 def refitted(

@@ -61,11 +61,9 @@ def with_constrained_values(tree: ArrayTree, values: Floats) -> ArrayTree:
     return attrs.evolve(tree, values=labels, probabilities=own.or_else(tree.probabilities or own))
 
 
-def is_constrained(tree: ArrayTree) -> bool:
+def is_monotonic(tree: ArrayTree) -> bool:
     return any(encoding.feature.monotonic for encoding in tree.encodings)
 
 
 def made_monotonic(tree: ArrayTree) -> ArrayTree:
-    if not is_constrained(tree):
-        return tree
     return with_constrained_values(tree, isotonic(tree, constrained_values(tree)))

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from frozentree._engine.leaf_values import require_events
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.cells import listed, shown, to_cell
 from frozentree._model.columns import Feature, Target
@@ -52,8 +53,8 @@ def require_sorted_classes(target: Target, labels: Any, classes: Iterable[Any] |
 def with_loss(table: TypedTable, loss: Loss) -> TypedTable:
     table = table._replace(target=attrs.evolve(table.target, loss=loss))
     table.require_valid_targets()
-    if loss == "poisson" and not table.y.any():
-        raise DataError(f"{table.target.name!r} is 0 in every row, so it has no rate to predict.")
+    if loss == "poisson":
+        require_events(table.target, table.y)
     return table
 
 

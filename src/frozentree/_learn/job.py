@@ -22,10 +22,7 @@ from frozentree._engine.kernels.structs import (
     Criterion,
     SearchOptions,
 )
-from frozentree._engine.monotonic import (
-    is_constrained,
-    made_monotonic,
-)
+from frozentree._engine.leaf_values import constrained, is_constrained
 from frozentree._engine.packing import pack, ranges_of
 from frozentree._engine.to_nodes import grafted, to_nodes, to_tree
 from frozentree._learn.constraining import require_sorted_classes, with_classes, with_constraints
@@ -171,14 +168,14 @@ class Start:
     def finished(self, grown: ArrayTree) -> Tree:
         """The whole tree, given what grew from each root."""
         if self.kept is None:
-            return to_tree(made_monotonic(grown), self.table.features)
+            return to_tree(constrained(grown), self.table.features)
         new = dict(zip(self.ends.tolist(), to_nodes(grown), strict=False))
         root = grafted(self.kept, to_nodes(self.kept), new)
         tree = trusted_tree(root, self.table.features, self.table.target)
         if not is_constrained(grown):
             return tree
         whole = from_nodes(tree)
-        return to_tree(made_monotonic(whole.as_leaves(whole.n_children > 0)), tree.features)
+        return to_tree(constrained(whole.as_leaves(whole.n_children > 0)), tree.features)
 
 
 def _refitted_start(

@@ -15,7 +15,8 @@ from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.criteria import CLASS_CRITERIA, row_losses
 from frozentree._engine.jit.signatures import Flags, Floats
 from frozentree._engine.kernels.subtree_raising import MARGIN, Confidence, estimated_errors
-from frozentree._engine.monotonic import constrained_values, is_constrained, with_constrained_values
+from frozentree._engine.leaf_values import with_positive_rates
+from frozentree._engine.monotonic import constrained_values, is_monotonic, with_constrained_values
 from frozentree._engine.node_stats import ClassStats
 from frozentree._engine.to_nodes import grafted, nodes_of, to_nodes
 from frozentree._learn.options import check_number, chosen
@@ -179,8 +180,8 @@ def _prunable(tree: Tree, costs: Costs) -> Tree:
 
 def _as_leaves(arrays: ArrayTree) -> ArrayTree:
     """What each split predicts once it is cut. If monotonic, it stays within its leaves' range."""
-    cut = arrays.as_leaves(arrays.n_children > 0)
-    if not is_constrained(arrays):
+    cut = with_positive_rates(arrays.as_leaves(arrays.n_children > 0))
+    if not is_monotonic(arrays):
         return cut
     answers = (arrays.n_children == 0) | arrays.splits["is_multiway"]
     low = arrays.summed_up(np.where(answers, constrained_values(arrays), np.inf), np.minimum)

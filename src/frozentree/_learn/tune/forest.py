@@ -10,7 +10,7 @@ from frozentree._apply.scores import labels_of
 from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.jit.signatures import Flags, Floats, Ints
 from frozentree._engine.kernels.structs import SearchOptions
-from frozentree._engine.monotonic import is_constrained
+from frozentree._engine.monotonic import is_monotonic
 from frozentree._engine.node_stats import ClassMatrix, ClassStats
 from frozentree._engine.packing import Packed
 from frozentree._learn.tune.samples import Batch
@@ -76,7 +76,7 @@ class Forest:
         trees = self.trees.cut(self.cuts(alpha, self.training.spare_leaves))
         estimates = Estimates(trees).shrunk(shrinkage)
         if table.target.classes:
-            own = ClassMatrix.from_dense(estimates) if shrinkage or is_constrained(trees) else None
+            own = ClassMatrix.from_dense(estimates) if shrinkage or is_monotonic(trees) else None
             labels = labels_of(estimates, self.training.costs).astype(float)
             return start.finished(attrs.evolve(trees, values=labels, probabilities=own))
         if self.batch.samples[0].targets is not None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.jit.signatures import Floats
-from frozentree._engine.monotonic import is_constrained, isotonic
+from frozentree._engine.monotonic import is_monotonic, isotonic
 from frozentree._engine.node_stats import ClassStats
 
 
@@ -29,10 +29,11 @@ class Estimates:
         if not shrinkage:
             shrunk = self.own
         elif self.trees.target.loss == "poisson":
-            shrunk = np.exp(self._damped(np.log(np.maximum(self.own, 1e-300)), shrinkage))
+            logs = np.log(np.maximum(self.own, 1e-300))
+            shrunk = np.exp(self._damped(logs, shrinkage)) * (self.own > 0)
         else:
             shrunk = self._damped(self.own, shrinkage)
-        if not is_constrained(self.trees):
+        if not is_monotonic(self.trees):
             return shrunk
         last = isotonic(self.trees, shrunk[:, -1])
         return np.column_stack([1 - last, last][-shrunk.shape[1] :])
