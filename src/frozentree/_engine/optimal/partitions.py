@@ -99,15 +99,15 @@ def as_array_tree(packed: Packed, trees: Sequence[Partition], spans: Sequence[sl
 
 def _threshold_test(rows: Rows, cells: Ints, sides: Flags) -> tuple[bool, _Test]:
     """From a node's sorted cells and their sides: whether the first goes right, and the test."""
-    present = np.count_nonzero((cells ^ LAST_CELL) >> rows.rank_shift)
-    below = np.count_nonzero(sides[:present] == sides[0])
+    present = int(np.count_nonzero((cells ^ LAST_CELL) >> rows.rank_shift))
+    below = int(np.count_nonzero(sides[:present] == sides[0]))
     if below == present:
         below, missing = 0, MISSING_ALONE
     elif present == len(cells):
         missing = MISSING_UNSEEN
     else:
         missing = MISSING_LEFT if sides[-1] == sides[0] else MISSING_RIGHT
-    cut = Cut(0.0, int(below), int(present), missing, 0)
+    cut = Cut(0.0, below, present, missing, 0)
     return goes_right(cut, 0), (*rows_beside(rows, cells, cut), missing)
 
 
