@@ -60,7 +60,7 @@ if _typing.TYPE_CHECKING:
     from frozentree._learn.cut_ranking import rank_thresholds
     from frozentree._learn.evaluate_refit import evaluate, refit
     from frozentree._learn.learners import cart, id3, regression_tree
-    from frozentree._learn.optimal import Optimality, optimal_report, optimal_tree
+    from frozentree._learn.optimal_trees import Optimality, optimal_report, optimal_tree
     from frozentree._learn.options import Options
     from frozentree._learn.pruning import (
         PruningStep,
@@ -96,7 +96,7 @@ else:
         "_learn.evaluate_refit": ("evaluate", "refit"),
         "_learn.c45": ("c45",),
         "_learn.learners": ("cart", "id3", "regression_tree"),
-        "_learn.optimal": ("Optimality", "optimal_report", "optimal_tree"),
+        "_learn.optimal_trees": ("Optimality", "optimal_report", "optimal_tree"),
         "_learn.options": ("Options",),
         "_learn.pruning": (
             "PruningStep",

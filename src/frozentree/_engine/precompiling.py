@@ -23,7 +23,7 @@ from frozentree._engine.kernels import (
 from frozentree._engine.kernels.histogram_search import search_histograms
 from frozentree._engine.kernels.splitting import advance
 from frozentree._engine.kernels.structs import MULTIWAY, SUBSETS, THRESHOLD, SearchOptions
-from frozentree._engine.optimal import chains, depth_two, intervals
+from frozentree._engine.optimal import chains, depth_two, middle_cut
 from frozentree._engine.optimal.problem import STEPS_PER_CELL
 from frozentree._engine.workspace import kernels_in, stages_for
 from frozentree._model.cells import listed
@@ -61,7 +61,7 @@ def all_kernels() -> list[Kernel]:
         chains.fill_chains,
         chains.restrict,
         depth_two.search_depth_two,
-        intervals.find_middle,
+        middle_cut.find_middle,
         *STEPS_PER_CELL,
         tree_shap.add_shap_values,
     ]

@@ -1,6 +1,6 @@
 """The best tree of any depth, by bisecting intervals of the root's cuts, best first.
 
-The bounds are those of `depth_two` and `intervals`. A search returns one for each chain at its
+The bounds are those of `depth_two` and `middle_cut`. A search returns one for each chain at its
 root, and the searches of neighbouring cuts inherit them, so most chains are never looked at.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.optimal.chains import RANK_SHIFT, Chains, chain_at, count_of, tie_key
 from frozentree._engine.optimal.depth_two import TIE, is_better
-from frozentree._engine.optimal.intervals import MIDDLE, IntervalLimits, find_middle
+from frozentree._engine.optimal.middle_cut import MIDDLE, IntervalLimits, find_middle
 from frozentree._engine.optimal.problem import Problem
 from frozentree._engine.optimal.shallow import ShallowSolver
 from frozentree._engine.optimal.subproblems import CostBounds, Outcome, Size, Solution, Subproblem

@@ -8,8 +8,8 @@ import numpy as np
 from frozentree._apply import scores
 from frozentree._engine.criteria import row_losses
 from frozentree._engine.jit.signatures import Floats, Ints
+from frozentree._learn.tune.batches import Training
 from frozentree._learn.tune.forest import Forest
-from frozentree._learn.tune.samples import Training
 from frozentree._learn.tune.shrinkage import Estimates
 
 SHRINKAGES = 0.0, 0.6, 2.0, 6.0, 20.0, 60.0, 200.0, 600.0, 2000.0

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from frozentree._engine.kernels.structs import SearchOptions
+from frozentree._learn.tune.batches import Training
 from frozentree._learn.tune.folds import Sample, shuffled
 from frozentree._learn.tune.forest import Forest
-from frozentree._learn.tune.samples import Training
 from frozentree._learn.tune.shrinkage import Estimates
 
 _FOLD_TREES, _FINAL_TREES = 8, 32

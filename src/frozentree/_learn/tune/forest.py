@@ -13,7 +13,7 @@ from frozentree._engine.kernels.structs import SearchOptions
 from frozentree._engine.monotonic import is_monotonic
 from frozentree._engine.node_stats import ClassMatrix, ClassStats
 from frozentree._engine.packing import Packed
-from frozentree._learn.tune.samples import Batch
+from frozentree._learn.tune.batches import Batch
 from frozentree._learn.tune.shrinkage import Estimates
 from frozentree._model.tree import Tree
 

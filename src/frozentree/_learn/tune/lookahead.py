@@ -4,8 +4,8 @@ import numpy as np
 
 from frozentree._engine.kernels.splitting import DEPTH, START
 from frozentree._engine.kernels.structs import SearchOptions
+from frozentree._learn.tune.batches import Batch
 from frozentree._learn.tune.forest import Forest
-from frozentree._learn.tune.samples import Batch
 from frozentree._model.stats import TOLERANCE
 from frozentree._table.raw_columns import Array
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from frozentree._engine.jit.signatures import Floats
 from frozentree._engine.kernels.structs import SearchOptions
+from frozentree._learn.tune.batches import Training
 from frozentree._learn.tune.curves import SHRINKAGES, HeldOut, alpha_grid, curves
 from frozentree._learn.tune.ensemble import denoised
 from frozentree._learn.tune.folds import Sample, effective_rows
 from frozentree._learn.tune.forest import Forest
-from frozentree._learn.tune.samples import Training
 from frozentree._learn.tune.small_trees import FOLD_STEPS, improved
 from frozentree._model.losses import named_score
 from frozentree._model.stats import TOLERANCE

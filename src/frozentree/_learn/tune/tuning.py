@@ -13,9 +13,9 @@ from frozentree._explain.wording import counted
 from frozentree._learn.constraining import with_loss
 from frozentree._learn.job import progress_bar, table_for, with_relative_weights
 from frozentree._learn.options import Options, Task, checked_loss, chosen
+from frozentree._learn.tune.batches import Training
 from frozentree._learn.tune.folds import Sample, canonical, validation
 from frozentree._learn.tune.lookahead import looked_ahead
-from frozentree._learn.tune.samples import Training
 from frozentree._learn.tune.selection import (
     CLASSIFIERS,
     OPTIMAL,
