@@ -14,7 +14,7 @@ from frozentree._model.errors import DataError
 from frozentree._model.reading import RowReader
 from frozentree._model.routing import follow
 from frozentree._model.tree import Tree, derived
-from frozentree._table.containers import RawTable, read_column
+from frozentree._table.containers import RawTable, read_columns
 from frozentree._table.diagnostics import warn_of_lost_categories
 from frozentree._table.inference import usual_numbers
 from frozentree._table.raw_columns import Array, Coded, RawColumn, as_coded
@@ -52,7 +52,8 @@ def tested_columns(tree: Tree, table: RawTable) -> dict[str, RawColumn]:
     if names is None and len(table.columns) != len(reader.names):
         raise reader.wrong_width(len(table.columns))
     by_name = reader.require(dict(zip(names or reader.names, table.columns, strict=True)))
-    columns = {cell.name: read_column(by_name[cell.name], cell.name) for cell in reader.cells}
+    given = {cell.name: by_name[cell.name] for cell in reader.cells}
+    columns = dict(zip(given, read_columns(given, table.height, None), strict=True))
     for cell in reader.cells if table.index is not None else ():
         warn_of_lost_categories(cell, columns[cell.name])
     return columns

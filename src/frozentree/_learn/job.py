@@ -86,7 +86,8 @@ def table_for(
         for reader in _readers_of(options.get("start"), roles.features)
         if kinds.get(reader.name, reader.kind) == reader.kind
     }
-    typed = with_classes(read_table(table, roles, kinds, reading, start), options.get("classes"))
+    typed = read_table(table, roles, kinds, reading, start, options.get("threads"))
+    typed = with_classes(typed, options.get("classes"))
     if options.get("monotonic") and len(typed.target.classes) == 2:
         require_sorted_classes(typed.target, roles.target, options.get("classes"))
     return with_constraints(

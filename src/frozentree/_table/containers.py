@@ -12,8 +12,9 @@ import numpy as np
 from frozentree._model.cells import listed, shown
 from frozentree._model.errors import DataError, WrongTypeError
 from frozentree._model.reading import column_names, field_names, names_in, no_bom
-from frozentree._table.frames import frame_columns, from_series, pandas_index
+from frozentree._table.frames import frame_columns, from_pandas, from_series, is_native_text, pandas_index
 from frozentree._table.raw_columns import Array, RawColumn, from_array, from_sequence
+from frozentree._threads import ThreadPool
 
 Data: TypeAlias = Any
 """Rows (sequences, mappings, or attrs or dataclass instances), a NumPy array or a dataframe."""
@@ -22,6 +23,7 @@ FILE_HINT = (
     "If it came from a file, check the delimiter that the file was read with, and look for a "
     "delimiter at the end of a line, or a title line above the header."
 )
+_THREADED_ROWS = 10_000
 
 
 class RawTable(NamedTuple):
@@ -192,24 +194,34 @@ def _from_mappings(rows: list[Any]) -> RawTable:
     return RawTable(names, columns, len(rows), keyed=True, numbered=names is None)
 
 
+def read_columns(columns: Mapping[str, Any], rows: int, threads: int | None) -> list[RawColumn]:
+    """Long columns of text are read on threads, since Arrow and Polars code them outside Python."""
+    named = list(columns.items())
+    if rows < _THREADED_ROWS or sum(map(is_native_text, columns.values())) < 2:
+        return [read_column(values, name) for name, values in named]
+    with ThreadPool(threads) as pool:
+        return pool.map(lambda _, own: read_column(own[1], own[0]), named)
+
+
 def read_column(values: Any, name: str) -> RawColumn:
     """One column of a raw table, or the labels or weights that were given apart."""
-    if isinstance(values, _AbsentColumn):
-        raise DataError(
-            f"The rows are ragged: row {values.row} (counting from 0) has no {name!r}. "
-            "Use None for a missing value."
-        )
     try:
+        if isinstance(values, np.ndarray) and values.ndim == 1:
+            return from_array(values)
+        if hasattr(type(values), "factorize"):
+            return from_pandas(values)
+        if isinstance(values, _AbsentColumn):
+            raise DataError(
+                f"The rows are ragged: row {values.row} (counting from 0) has no {name!r}. "
+                "Use None for a missing value."
+            )
         if isinstance(values, list | tuple):
             return from_sequence(values)
         shape: Sequence[int] = getattr(values, "shape", (0,))
         if len(shape) == 2 and shape[1] == 1:
             return read_column(raw_table(values).columns[0], name)
-        if len(shape) != 1 or isinstance(values, str | bytes | Set | Mapping):
-            raise WrongTypeError(f"expected one value for each row; got {shown(values)}.")
-        if isinstance(values, np.ndarray):
-            return from_array(values)
-        if not isinstance(values, Iterable):
+        is_ordered = isinstance(values, Iterable) and not isinstance(values, Set | Mapping)
+        if len(shape) != 1 or not is_ordered or isinstance(values, str | bytes):
             raise WrongTypeError(f"expected one value for each row; got {shown(values)}.")
         return from_series(values)
     except WrongTypeError as error:

@@ -26,9 +26,13 @@ def pandas_index(value: Any) -> Any:
 
 
 def frame_columns(data: Any) -> tuple[list[Any], list[Any], int] | None:
-    """The labels, the series and the number of rows of a dataframe; `None` for anything else."""
+    """The labels, the columns and the number of rows of a dataframe; `None` for anything else."""
     if _is_pandas(data, "DataFrame"):
-        return data.columns.tolist(), [series for _, series in data.items()], len(data)
+        # Making a series of each column is a tenth of a small job. The shorter way is private to
+        # pandas, so it may go away.
+        arrays = getattr(data, "_iter_column_arrays", None)
+        columns = list(arrays()) if arrays else [series for _, series in data.items()]
+        return data.columns.tolist(), columns, len(data)
     if hasattr(data, "itercolumns"):  # PyArrow, by position, since its names may repeat.
         return data.column_names, data.columns, len(data)
     if isinstance(data, Iterator):
@@ -47,10 +51,14 @@ def frame_columns(data: Any) -> tuple[list[Any], list[Any], int] | None:
     return None
 
 
+def is_native_text(column: Any) -> bool:
+    """Whether a dataframe's column has a type for text, as opposed to holding Python objects."""
+    kind = getattr(column, "dtype", getattr(column, "type", None))
+    return not isinstance(kind, np.dtype) and "str" in str(kind).lower()
+
+
 def from_series(native: Any) -> RawColumn:
     """The column of a series, or of anything else that yields cells."""
-    if _is_pandas(native, "Series"):
-        return _from_pandas(native)
     if hasattr(native, "dictionary_encode") and (column := _from_arrow(native)):
         return column
     import narwhals as nw
@@ -75,20 +83,24 @@ def from_series(native: Any) -> RawColumn:
 
 def _from_arrow(array: Any) -> Coded | None:
     """Arrow's text and categories, which it can code without making a Python string a row."""
-    if str(array.type) == "string_view":
+    kind = array.type
+    if hasattr(kind, "ordered"):
+        # Chunks may have more categories between them than their own codes can count.
+        wide = sys.modules["pyarrow"].dictionary("int32", kind.value_type, kind.ordered)
+        return _arrow_coded(array.cast(wide))._replace(declared=True, ordered=kind.ordered)
+    if (name := str(kind)) == "string_view":
         array = array.cast("large_string")
-    declared = hasattr(array.type, "ordered")
-    if not declared and str(array.type) not in ("string", "large_string"):
+    elif name not in ("string", "large_string"):
         return None
-    if declared:  # Chunks may have more categories between them than their own codes can count.
-        arrow = sys.modules["pyarrow"]
-        array = array.cast(arrow.dictionary("int32", array.type.value_type, array.type.ordered))
+    return _arrow_coded(array, all_occur=True)
+
+
+def _arrow_coded(array: Any, all_occur: bool = False) -> Coded:
     encoded = array.dictionary_encode("encode")  # A null is one more value.
     if hasattr(encoded, "chunks"):
         encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
     codes = encoded.indices.cast("int64").fill_null(-1) if encoded.null_count else encoded.indices
-    column = coded(encoded.dictionary.to_pylist(), codes.to_numpy().astype(np.intp))
-    return column._replace(declared=True, ordered=array.type.ordered) if declared else column
+    return coded(encoded.dictionary.to_pylist(), codes.to_numpy(), all_occur)
 
 
 def _text(series: Any, texts: list[str]) -> Coded:
@@ -100,23 +112,26 @@ def _text(series: Any, texts: list[str]) -> Coded:
     return coded(texts, codes.to_numpy())
 
 
-def _from_pandas(series: Any) -> RawColumn:
-    # narwhals would type an object column from its first values, and turn nullable integers into
-    # floats, so this does without it.
-    dtype = series.dtype
+def from_pandas(values: Any) -> RawColumn:
+    """The column of a series, an index or an extension array.
+
+    narwhals would type an object column from its first values, and turn nullable integers into
+    floats, so this does without it.
+    """
+    dtype = values.dtype
     if isinstance(dtype, np.dtype):
-        return from_array(series.to_numpy())
-    if dtype.name == "category":
-        column = coded(dtype.categories, series.array.codes)
-        return column._replace(declared=True, ordered=bool(dtype.ordered))
-    if dtype.kind == "f":
-        return from_array(series.to_numpy(dtype=np.float64, na_value=np.nan))
-    array = series.array
+        return from_array(np.asarray(values))
+    array = getattr(values, "array", values)
     if getattr(dtype, "storage", None) == "pyarrow" and (
         arrow := _from_arrow(array.__arrow_array__())
     ):
         return arrow
+    if dtype.name == "category":
+        column = coded(dtype.categories.tolist(), array.codes)
+        return column._replace(declared=True, ordered=bool(dtype.ordered))
+    if dtype.kind == "f":
+        return from_array(array.to_numpy(dtype=np.float64, na_value=np.nan))
     if dtype.type in (list, dict):  # Arrow cannot factorise these; they are refused as cells.
         return from_sequence(array.tolist())
     codes, distinct = array.factorize()
-    return coded(distinct.tolist(), codes)
+    return coded(distinct.tolist(), codes, all_occur=True)

@@ -22,6 +22,8 @@ class Coded(NamedTuple):
     """Whether the dataframe's type for the column is a category type."""
     ordered: bool = False
     """Whether that type has an order, which `cells` then follows."""
+    all_occur: bool = False
+    """Whether every cell but `None` is known to be in some row, which saves looking."""
 
 
 RawColumn: TypeAlias = Array | Coded
@@ -33,7 +35,7 @@ _NONE = type(None)
 
 
 def from_array(values: Array) -> RawColumn:
-    if np.ma.isMaskedArray(values):
+    if type(values) is not np.ndarray and np.ma.isMaskedArray(values):
         return from_sequence(list(values))
     kind = values.dtype.kind
     if kind == "f" or (kind in "iu" and _exact(values)):
@@ -63,15 +65,19 @@ def from_sequence(values: Sequence[Any]) -> RawColumn:
     if types == {str}:
         texts, codes = _factorise(values)
         # Only blank text changes on becoming a cell.
-        return Coded(texts, codes) if all(map(str.strip, texts)) else coded(texts, codes)
+        cells = texts if all(map(str.strip, texts)) else list(map(to_cell, texts))
+        return Coded(cells, codes, all_occur=True)
     if types <= {str, bytes, float, _NONE}:
-        return coded(*_factorise(values))
+        return coded(*_factorise(values), all_occur=True)
     # The type is part of the key, since True == 1.
     keys, codes = _factorise([(type(cell), cell) for cell in map(to_cell, values)])
     return Coded([cell for _, cell in keys], codes)
 
 
 def _exact(numbers: Array) -> bool:
+    if numbers.dtype.kind in "iu" and len(numbers):  # This has less overhead than min and max.
+        least, most = numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
+        return bool(-EXACT_INTEGERS <= least and most <= EXACT_INTEGERS)
     with np.errstate(invalid="ignore"):
         return not ((numbers > EXACT_INTEGERS) | (numbers < -EXACT_INTEGERS)).any()
 
@@ -82,9 +88,9 @@ def _factorise(values: Sequence[Any]) -> tuple[list[Any], Array]:
     return list(code_of), codes
 
 
-def coded(values: Iterable[Any], codes: Array) -> Coded:
+def coded(values: Iterable[Any], codes: Array, all_occur: bool = False) -> Coded:
     """A coded column in which the code -1 means missing."""
-    return Coded([*map(to_cell, values), None], codes)
+    return Coded([*map(to_cell, values), None], codes, False, False, all_occur)
 
 
 def as_coded(column: RawColumn) -> Coded:
@@ -101,11 +107,15 @@ def as_coded(column: RawColumn) -> Coded:
 
 
 def take(column: RawColumn, rows: Array) -> RawColumn:
-    return column._replace(codes=column.codes[rows]) if isinstance(column, Coded) else column[rows]
+    if isinstance(column, Coded):
+        return column._replace(codes=column.codes[rows], all_occur=False)
+    return column[rows]
 
 
 def occurring(column: Coded) -> list[Cell]:
     """The column's cells, with `None` in place of those that no row holds."""
+    if column.all_occur:
+        return column.cells
     used = np.zeros(len(column.cells), dtype=bool)
     used[column.codes] = True
     return [cell if use else None for cell, use in zip(column.cells, used.tolist(), strict=True)]

@@ -12,7 +12,7 @@ from frozentree._model.cells import HOLDS, Cell, listed, shown, tidy
 from frozentree._model.columns import Feature, Kind, Target, costed
 from frozentree._model.errors import DataError, FrozenTreeError
 from frozentree._table import diagnostics
-from frozentree._table.containers import RawTable, read_column
+from frozentree._table.containers import RawTable, read_column, read_columns
 from frozentree._table.diagnostics import Fault, warn
 from frozentree._table.inference import distinct_texts
 from frozentree._table.raw_columns import Array, Coded, RawColumn, as_coded, gaps, height, take
@@ -163,6 +163,7 @@ def read_table(
     kinds: Mapping[str, Kind],
     reading: ReadOptions,
     start: Mapping[str, CellReader],
+    threads: int | None,
 ) -> TypedTable:
     """`kinds` is what the options say that columns are, and `start` how a given tree reads some."""
     target, per_row = roles.target_name, roles.per_row
@@ -185,7 +186,10 @@ def read_table(
         rows = height(raw) if reader.repeats is None else reader.repeats.sum()
         return with_codes_as_categories(column, rows)
 
-    read = [reader.read(name, own, partial(typed_feature, name)) for name, own in wanted.items()]
+    read = [
+        reader.check(name, reader.of_kept(raw), partial(typed_feature, name))
+        for name, raw in zip(wanted, read_columns(wanted, table.height, threads), strict=True)
+    ]
     typed_target = partial(_target, kind=kinds.get(target), regression=reading.regression)
     found = reader.check(target, reader.of_kept(labels), typed_target)
     groups, times = (
