@@ -1,6 +1,7 @@
 """A table as sorted packed cells, in an order that does not depend on that of its rows."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ class Packed(NamedTuple):
         return self._replace(cells=self.cells.copy(), bounds=self.bounds.copy())
 
     def in_table(self, rows: Ints) -> Ints:
-        return rows if self.order is None else self.order[rows]
+        return rows if self.order is None else self.order.take(rows)
 
     def listed_rows(self) -> Ints:
         """The table's row at each position."""
@@ -87,13 +88,19 @@ def pack(table: TypedTable, splits: int, pool: ThreadPool, groups: Ints | None =
     )
     _check_size(packed)
     listing = packed.cells[-1]
-    listing[:] = np.arange(size)
+    listing[slice(None) if order is None else order] = np.arange(size)
     if classes:
-        listing |= y.astype(np.int64) << row_bits
+        listing |= table.y.astype(np.int64) << row_bits
     step = max(_BLOCK_CELLS // size, 1)
-    blocks = [range(width)[at : at + step] for at in range(0, width, step)]
-    pool = pool if len(blocks) > 3 else ThreadPool(1)
-    pool.map(lambda _, block: _pack_columns(packed, block), blocks)
+    numbers = [at for at, column in enumerate(table.columns) if not column.levels]
+    coded = [at for at, column in enumerate(table.columns) if column.levels]
+    jobs = [
+        partial(pack_block, packed, columns[at : at + step])
+        for pack_block, columns in ((_pack_numbers, numbers), (_pack_levels, coded))
+        for at in range(0, len(columns), step)
+    ]
+    pool = pool if size * width > 2 * _BLOCK_CELLS else ThreadPool(1)
+    pool.map(lambda _, job: job(), jobs)
     listing.sort()
     if groups is not None and groups.min() < groups.max():
         keys = groups[packed.in_table(np.arange(size))].astype(np.int64) << 32
@@ -109,8 +116,8 @@ def _group(cells: Ints, keys: Ints, row_mask: int) -> None:
 def ranges_of(groups: Ints, depths: Ints) -> tuple[Ints, Ints]:
     """The groups that have rows, and the start, end and depth of each once they are packed."""
     sizes = np.bincount(groups, minlength=len(depths))
-    filled, ends = np.flatnonzero(sizes), np.cumsum(sizes)
-    return filled, np.column_stack([ends - sizes, ends, depths])[filled]
+    filled, ends = sizes.nonzero()[0], sizes.cumsum()
+    return filled, np.array([ends - sizes, ends, depths]).T.take(filled, axis=0)
 
 
 def _check_size(packed: Packed) -> None:
@@ -144,54 +151,63 @@ def unit_of(weights: Floats) -> float:
     return 1.0 if 2**-30 < most < 2**30 else math.ldexp(1, math.frexp(most)[1])
 
 
-def _pack_columns(packed: Packed, block: range) -> None:
+def _pack_levels(packed: Packed, block: list[int]) -> None:
+    """A level's position is its rank. Cells that fit in 32 bits sort in half the time."""
+    columns, shift = [packed.table.columns[at] for at in block], packed.rows.rank_shift
+    missing = [len(column.levels) - 1 << shift for column in columns]
+    kind = np.int32 if max(missing) + (1 << shift) <= 2**31 else np.int64
+    cells = np.array([column.values for column in columns], dtype=kind)
+    cells <<= shift
+    cells |= packed.cells[-1].astype(kind)
+    cells.sort(axis=1)
+    packed.cells[block] = cells
+    for at, first, last in zip(block, missing, cells[:, -1].tolist(), strict=True):
+        if last >= first:
+            packed.cells[at, packed.cells[at].searchsorted(first) :] |= LAST_CELL >> shift << shift
+
+
+def _pack_numbers(packed: Packed, block: list[int]) -> None:
     """A float's leading bits serve as its rank, since integers sort several times faster."""
-    cells, shift = packed.cells[block.start : block.stop], packed.rows.rank_shift
-    keys = np.empty_like(cells)
-    for own, at in zip(keys, block, strict=True):
-        _sort_keys(packed.table.columns[at], packed.order, shift, own)
+    shift = packed.rows.rank_shift
+    keys = _sort_keys(np.array([packed.table.columns[at].values for at in block], float), shift)
+    in_place = block[-1] - block[0] < len(block)  # Neighbouring columns need no copy.
+    cells = packed.cells[block[0] : block[-1] + 1] if in_place else np.empty_like(keys)
     np.bitwise_and(keys, -1 << shift, out=cells)
     lossy = (cells != keys).any(axis=1)
     cells |= packed.cells[-1]
     cells.sort(axis=1)
-    for at in np.flatnonzero(lossy).tolist():
-        _separate(cells[at], keys[at], packed.rows)
+    for at in lossy.nonzero()[0].tolist():
+        _separate(packed, cells[at], keys[at])
+    if not in_place:
+        packed.cells[block] = cells
 
 
-def _sort_keys(column: Column, order: Ints | None, shift: int, out: Ints) -> None:
-    """Integers that sort as the values do, with missing ones last."""
-    values = column.values if order is None else np.ascontiguousarray(column.values).take(order)
-    last_rank = LAST_CELL >> shift << shift
-    if column.levels:
-        ranks = np.arange(len(column.levels), dtype=np.int64) << shift
-        ranks[-1] = last_rank
-        ranks.take(values, out=out, mode="clip")
-        return
-    floats = out.view(np.float64)
-    floats[:] = values
-    missing, negative = np.isnan(floats), np.signbit(floats)
+def _sort_keys(floats: Floats, shift: int) -> Ints:
+    """Turn the floats, in place, into integers that sort as they do, with missing ones last."""
+    keys, missing, negative = floats.view(np.int64), np.isnan(floats), np.signbit(floats)
     if negative.any():  # From a sign and a size to two's complement, which also joins the zeros.
-        out &= LAST_CELL
-        out *= 1 - 2 * negative.view(np.int8)
-    out[missing] = last_rank
+        keys &= LAST_CELL
+        keys *= 1 - 2 * negative.view(np.int8)
+    keys[missing] = LAST_CELL >> shift << shift
+    return keys
 
 
-def _separate(cells: Ints, keys: Ints, rows: Rows) -> None:
+def _separate(packed: Packed, cells: Ints, keys: Ints) -> None:
     """Where different keys share their leading bits, sort them out and number the ranks afresh."""
-    shift, row_mask = rows.rank_shift, rows.row_mask
-    ties = np.flatnonzero((cells[1:] ^ cells[:-1]).view(np.uint64) < 1 << shift)
-    if (keys[cells[ties] & row_mask] == keys[cells[ties + 1] & row_mask]).all():
-        return
-    tied = np.zeros(len(cells), dtype=bool)
-    tied[ties] = tied[ties + 1] = True
+    shift, tied = packed.rows.rank_shift, np.zeros(len(cells), dtype=bool)
+    tied[1:] = ties_last = (cells[1:] ^ cells[:-1]).view(np.uint64) < 1 << shift
+    tied[:-1] |= ties_last
     tied_cells = cells[tied]
-    tied_keys = keys[tied_cells & row_mask]
+    tied_keys = keys.take(packed.in_table(tied_cells & packed.rows.row_mask))
+    if np.count_nonzero(tied_keys[1:] == tied_keys[:-1]) == np.count_nonzero(ties_last):
+        return
     order = tied_keys.argsort(kind="stable")
     cells[tied] = tied_cells[order]
-    keys[0], keys[1:] = 0, 1
-    keys[np.flatnonzero(tied)[1:][np.diff(tied_keys[order]) == 0]] = 0
+    ranks = keys  # The keys are no longer needed, and their memory is.
+    ranks[0], ranks[1:] = 0, 1
+    ranks[np.flatnonzero(tied)[1:][np.diff(tied_keys[order]) == 0]] = 0
+    np.cumsum(ranks, out=ranks)
+    ranks <<= shift
     present = cells.searchsorted(LAST_CELL >> shift << shift)
-    np.cumsum(keys, out=keys)
-    keys <<= shift
     cells[:present] &= (1 << shift) - 1
-    cells[:present] |= keys[:present]
+    cells[:present] |= ranks[:present]
