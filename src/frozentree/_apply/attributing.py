@@ -45,7 +45,7 @@ def attributions(tree: Tree, data: Data) -> tuple[Floats, Floats]:
     shape = len(plan.bases), len(tree.features)
     if not readers or not rows:
         return np.zeros((*shape, rows)).T, plan.bases
-    if arrays.splits["is_multiway"].any():
+    if arrays.splits.is_multiway.any():
         stops_of(tree, columns, rows)  # This refuses the rows that the tree has no answer for.
     pairs = zip(readers, arrays.tested, strict=True)
     codes = [codes_of(columns[own.name], own, arrays.encodings[at]) for own, at in pairs]
@@ -94,7 +94,7 @@ def _plan(tree: Tree) -> _Plan:
     arrays = arrays_of(tree)
     shares, is_split, size = _shares(arrays), arrays.n_children > 0, len(arrays)
     # A default is one more branch of its split, which none of the weight took.
-    wide = np.flatnonzero(is_split & arrays.splits["is_multiway"])
+    wide = np.flatnonzero(is_split & arrays.splits.is_multiway)
     preorder = arrays.preorder()
     order = np.append(2 * preorder[1:], 2 * preorder[wide] + 1).argsort()
     nodes = np.append(np.arange(1, size), size + wide)[order]
@@ -106,7 +106,7 @@ def _plan(tree: Tree) -> _Plan:
         nodes=nodes,
         depths=arrays.depths[parents] + 1,
         is_split=(is_split[own] & ~is_default).astype(np.int64),
-        features=positions[arrays.splits["feature"][parents]],
+        features=positions[arrays.splits.feature[parents]],
         shares=shares[own] * ~is_default,
         values=np.empty(0),
     )

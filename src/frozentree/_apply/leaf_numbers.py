@@ -27,7 +27,7 @@ def ids_by_node(tree: Tree) -> Ints:
     """For each node of `arrays_of(tree)`, its id as a leaf, or its default's id, or else -1."""
     arrays = arrays_of(tree)
     is_split, in_order = arrays.n_children > 0, arrays.preorder().argsort()
-    has_default = is_split & arrays.splits["is_multiway"]
+    has_default = is_split & arrays.splits.is_multiway
     if arrays.nodes is not None:  # Only a tree that was made from nodes can lack a default.
         has_default[has_default] = [n.default is not None for n in arrays.nodes[has_default]]
     answers = np.append(in_order[~is_split[in_order]], in_order[has_default[in_order]])

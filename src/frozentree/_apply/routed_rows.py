@@ -20,7 +20,8 @@ from frozentree._table.inference import usual_numbers
 from frozentree._table.raw_columns import Array, Coded, RawColumn, as_coded
 from frozentree._threads import ThreadPool
 
-_CHUNK_CELLS = 2**18
+_CHUNK_CELLS = 2**17
+_THREADED_ROWS = 4000
 
 
 def arrays_of(tree: Tree) -> ArrayTree:
@@ -93,6 +94,7 @@ def stops_of(
     places = np.zeros(len(arrays.encodings), dtype=np.int64)
     places[arrays.tested] = range(len(codes)) if matrix is None else [r.position for r in readers]
     stops, step = np.zeros(size, dtype=np.int32), max(_CHUNK_CELLS // max(len(codes), 1), 128)
+    step = min(step, max(-(-size // 2), _THREADED_ROWS))
 
     def route_chunk(_: int, start: int) -> None:
         # Either copy reads memory in order, and leaves the cells in the processor's cache.
@@ -106,7 +108,7 @@ def stops_of(
     if codes:
         with ThreadPool(None if policy.prepare([ROUTE], arrays.routing_steps(size)) else 1) as pool:
             pool.map(route_chunk, range(0, size, step))
-    if arrays.nodes is not None and arrays.splits["is_multiway"].any():  # A default may be absent.
+    if arrays.nodes is not None and arrays.splits.is_multiway.any():  # A default may be absent.
         for stop in np.unique(stops[arrays.n_children[stops] > 0]).tolist():
             if (split := arrays.nodes[stop]).default is None:
                 column, reader = as_coded(columns[split.feature]), {r.name: r for r in readers}

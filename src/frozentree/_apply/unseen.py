@@ -17,7 +17,7 @@ def decided_by_unseen(tree: Tree, columns: Mapping[str, RawColumn], stops: Ints)
     """
     arrays = arrays_of(tree)
     decided: Flags = arrays.n_children[stops] > 0
-    binary = np.flatnonzero((arrays.n_children > 0) & ~arrays.splits["is_multiway"])
+    binary = np.flatnonzero((arrays.n_children > 0) & ~arrays.splits.is_multiway)
     for reader, feature in zip(reader_of(tree).cells, arrays.tested, strict=True):
         if not reader.categories:
             continue
@@ -25,8 +25,6 @@ def decided_by_unseen(tree: Tree, columns: Mapping[str, RawColumn], stops: Ints)
         is_new = np.array([reader.read(cell) not in seen for cell in occurring(column)])
         if is_new.any():
             is_right = np.zeros(len(arrays), dtype=bool)
-            is_right[
-                arrays.first_child[binary[arrays.splits["feature"][binary] == feature]] + 1
-            ] = 1
+            is_right[arrays.first_child[binary[arrays.splits.feature[binary] == feature]] + 1] = 1
             decided |= is_new[column.codes] & arrays.summed_down(is_right)[stops]
     return decided

@@ -12,7 +12,7 @@ from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Flags, Floats, Ints
 from frozentree._engine.kernels import descent
 from frozentree._engine.kernels.cost_complexity import Heaps, find_alphas
-from frozentree._engine.kernels.descent import Routes, SplitFields, link_nodes
+from frozentree._engine.kernels.descent import Routes, Splits, link_nodes
 from frozentree._engine.node_stats import (
     ClassMatrix,
     ClassStats,
@@ -30,17 +30,11 @@ from frozentree._table.typed_table import TypedTable, class_costs
 ROUTE = Kernel(descent.route)
 _BATCH = 128
 
-SPLIT = np.dtype(
-    [
-        ("feature", np.int32),
-        ("first_key", np.int32),
-        ("last_key", np.int32),
-        ("is_multiway", bool),
-        ("missing_left", bool),
-        ("threshold", float),
-    ],
-)
-"""What a node tests. A split with a range of keys tests those, and any other its threshold."""
+
+def new_splits(size: int) -> Splits:
+    """Splits of so many nodes, all zero."""
+    kinds = np.int32, np.int32, np.int32, bool, bool, float
+    return Splits._make(np.zeros(size, kind) for kind in kinds)
 
 
 @attrs.frozen(eq=False, slots=False, kw_only=True)
@@ -53,8 +47,8 @@ class ArrayTree:
     encodings: tuple[Encoding, ...]
     target: Target
     n_children: Ints
-    splits: Any
-    """`SPLIT` records, which mean nothing at a leaf."""
+    splits: Splits
+    """These mean nothing at a leaf."""
     keys: Floats
     """Each split's codes in order, missing last: those that go left, or one for each branch."""
     stats: NodeStats
@@ -98,7 +92,7 @@ class ArrayTree:
     @cached_property
     def tested(self) -> list[int]:
         """The features that any split tests, as positions in `encodings`."""
-        uses = np.bincount(self.splits["feature"][self.n_children > 0]).tolist()
+        uses = np.bincount(self.splits.feature[self.n_children > 0]).tolist()
         return [at for at, count in enumerate(uses) if count]
 
     def shares(self) -> ClassMatrix:
@@ -146,16 +140,11 @@ class ArrayTree:
 
     @cached_property
     def routes(self) -> Routes:
-        size, splits = len(self), self.splits
-        fields = SplitFields(
-            *(splits[name].copy() for name in ("feature", "first_key", "last_key")),
-            *(splits[name].astype(np.uint8) for name in ("is_multiway", "missing_left")),
-        )
-        is_category = np.array([e.feature.kind == "categorical" for e in self.encodings], np.uint8)
-        links = np.empty((size + 1) * descent.LINKS, dtype=np.int32)
-        routes = Routes(links, splits["threshold"].copy(), self.keys, False)
-        layout = self.first_child, self.n_children, is_category
-        return routes._replace(has_keys=Kernel(link_nodes)(5 * size, fields, *layout, routes))
+        is_category = np.array([e.feature.kind == "categorical" for e in self.encodings], bool)
+        links = np.empty((len(self) + 1) * descent.LINKS, dtype=np.int32)
+        routes = Routes(links, np.empty(len(self)), self.keys, False)
+        layout = self.splits, self.first_child, self.n_children, is_category
+        return routes._replace(has_keys=Kernel(link_nodes)(5 * len(self), *layout, routes))
 
     def route(self, cells: Floats, starts: Ints | None = None, columns: Ints | None = None) -> Ints:
         """The leaf that each row of codes reaches, or the multiway split that has no branch for it.
@@ -212,18 +201,18 @@ class ArrayTree:
         stops = self.route(cells, starts)
         if not len(strays := np.flatnonzero(self.n_children[stops])):
             return self, stops
-        codes = cells[strays, self.splits["feature"][stops[strays]]]
+        codes = cells[strays, self.splits.feature[stops[strays]]]
         branches: dict[int, dict[float, int]] = {}
         for split, code in set(zip(stops[strays].tolist(), _missing_last(codes), strict=True)):
             if split not in branches:
                 keys = _missing_last(self.keys_of(np.array([split])))
                 branches[split] = dict(zip(keys, self.children(split), strict=True))
             branches[split][code] = ~split
-        splits, keys = self.splits.copy(), _missing_last(self.keys)
+        splits, keys = self.splits.take(np.arange(len(self))), _missing_last(self.keys)
         for split, own in branches.items():
-            splits["first_key"][split] = len(keys)
+            splits.first_key[split] = len(keys)
             keys += sorted(own)
-            splits["last_key"][split] = len(keys)
+            splits.last_key[split] = len(keys)
         wider = attrs.evolve(self, splits=splits, keys=np.where(np.isinf(keys), np.nan, keys))
         below = {split: [own[key] for key in sorted(own)] for split, own in branches.items()}
         wider = wider.relinked(range(self.n_roots), lambda at: below.get(at) or self.children(at))
@@ -231,8 +220,8 @@ class ArrayTree:
 
     def keys_of(self, splits: Ints) -> Floats:
         """The keys of these splits, one split after another."""
-        own = self.splits[splits]
-        keys: Floats = self.keys[spans(own["first_key"], own["last_key"] - own["first_key"])]
+        first, last = self.splits.first_key[splits], self.splits.last_key[splits]
+        keys: Floats = self.keys[spans(first, last - first)]
         return keys
 
     def measured(self, table: TypedTable, leaves: Ints) -> Self:

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from frozentree._engine.array_tree import SPLIT, ArrayTree
+from frozentree._engine.array_tree import ArrayTree, new_splits
 from frozentree._engine.bulk import objects
 from frozentree._engine.encoding import Encoding
 from frozentree._engine.node_stats import ClassMatrix, ClassStats, MomentStats, NodeStats
@@ -65,11 +65,14 @@ def splits_from_nodes(tree: Tree, more_levels: Mapping[str, Iterable[Cell]]) -> 
             own = [*map(code, in_order(tested_values(node)))]
             splits[at] = feature, len(keys), len(keys) + len(own), is_multiway, False, 0.0
             keys += own
+    fields = new_splits(len(nodes))
+    for field, values in zip(fields, np.array(splits, dtype=float).T, strict=True):
+        field[:] = values
     return ArrayTree(
         encodings=encodings,
         target=tree.target,
         n_children=np.array(n_children),
-        splits=np.array(splits, SPLIT),
+        splits=fields,
         keys=np.array(keys, dtype=float),
         stats=MomentStats(*np.full((3, len(nodes)), math.nan)),
         values=np.zeros(len(nodes)),

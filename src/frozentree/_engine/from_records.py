@@ -5,67 +5,55 @@ from typing import Any
 
 import numpy as np
 
-from frozentree._engine.array_tree import SPLIT, ArrayTree
+from frozentree._engine.array_tree import ArrayTree, new_splits
 from frozentree._engine.encoding import Encoding
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Floats, Ints
-from frozentree._engine.kernels.measuring import place_thresholds
+from frozentree._engine.kernels.descent import Splits
+from frozentree._engine.kernels.measuring import describe_splits, is_heavier_left
 from frozentree._engine.kernels.splitting import BRANCHES, COLUMN, END, HIGH, LOW, MISSING, START
 from frozentree._engine.kernels.structs import (
     MISSING_ALONE,
     MISSING_LEFT,
     MISSING_UNSEEN,
-    MULTIWAY,
     THRESHOLD,
 )
 from frozentree._engine.node_stats import first_children, measure
 from frozentree._engine.packing import Packed
 from frozentree._model.cells import midpoint
-from frozentree._model.stats import TOLERANCE
 from frozentree._table.typed_columns import Column
 
 
 def from_records(packed: Packed, records: Ints, codes: Ints, round_down: bool) -> ArrayTree:
     """The records go level by level. `round_down` moves each threshold to a value of the table."""
-    table, features, sides = packed.table, records[:, COLUMN], records[:, MISSING]
-    n_children, starts = records[:, BRANCHES].copy(), records[:, START].copy()
+    table, size, records = packed.table, len(records), records.astype(np.int32, copy=False)
+    n_children, starts = records[:, BRANCHES].astype(np.int64), records[:, START].astype(np.int64)
     stats = measure(table, packed.listed_rows(), n_children, starts, records[:, END] - starts)
-    kinds = np.append(packed.kinds, -1)[features]
-    cuts, first = np.flatnonzero(kinds == THRESHOLD), first_children(n_children)
-    heavier_left = np.zeros(len(records), dtype=bool)
-    left, right = stats.weights[first[cuts]], stats.weights[first[cuts] + 1]
-    heavier_left[cuts] = left * (1 - TOLERANCE) > right
-
-    splits = np.zeros(len(records), SPLIT)
-    splits["feature"], splits["is_multiway"] = features, kinds == MULTIWAY
-    splits["missing_left"] = np.where(sides == MISSING_UNSEEN, heavier_left, sides == MISSING_LEFT)
+    first, beside, splits = first_children(n_children), _beside(packed, records), new_splits(size)
+    layout = records.ravel(), packed.kinds, first, stats.weights, beside.ravel()
+    Kernel(describe_splits)(5 * size, *layout, splits)
     # The first key is the one for a split of the missing values from the rest.
-    keys = [np.nan, *np.where(codes < packed.most_bins, codes, np.nan).tolist()]
-    splits["first_key"] = np.where(kinds > THRESHOLD, records[:, LOW] + 1, 0)
-    splits["last_key"] = np.where(kinds > THRESHOLD, records[:, HIGH] + 1, sides == MISSING_ALONE)
+    keys = [np.array([np.nan]), np.where(codes < packed.most_bins, codes, np.nan)]
 
-    lows, highs = _neighbours(packed, records, cuts)
-    thresholds = np.empty(len(records))
-    Kernel(place_thresholds)(3 * len(cuts), lows[cuts], highs[cuts], thresholds[: len(cuts)])
-    splits["threshold"][cuts] = thresholds[: len(cuts)]
-    encodings, flipped = [], set()
-    for at, column in enumerate(table.columns):
+    encodings, flipped = [], set[int]()
+    for at, (column, kind) in enumerate(zip(table.columns, packed.kinds.tolist(), strict=True)):
         levels = tuple(column.levels[:-1]) if column.levels else None
-        if packed.kinds[at] == THRESHOLD and (levels is not None or round_down):
-            own = np.flatnonzero(features == at)
+        if kind == THRESHOLD and (levels is not None or round_down):
+            own = np.flatnonzero(splits.feature == at)
             if column.ranked:
-                flipped |= set(own[heavier_left[own]].tolist())
-                for node in own.tolist():
-                    last_low = int(lows[node] + highs[node]) // 2
-                    group = _group(len(column.levels) - 1, last_low, sides[node], node in flipped)
-                    splits[node] = at, len(keys), len(keys) + len(group), False, False, 0.0
-                    keys += group
+                # Unseen categories go right, so the heavier side must be there.
+                flipped |= {n for n in own.tolist() if is_heavier_left(stats.weights, first[n])}
+                groups = [
+                    _group(column, int(beside[n].sum()) // 2, records[n, MISSING], n in flipped)
+                    for n in own.tolist()
+                ]
+                keys.append(_test_groups(splits, own, groups, sum(map(len, keys))))
             elif levels is None:
                 values = np.sort(column.values)
-                below = values.searchsorted(splits["threshold"][own], "right") - 1
-                splits["threshold"][own] = values[below] + 0.0
+                below = values.searchsorted(splits.threshold[own], "right") - 1
+                splits.threshold[own] = values[below] + 0.0
             else:
-                levels, splits["threshold"][own] = _exact(column, lows[own], highs[own], round_down)
+                levels, splits.threshold[own] = _exact(column, beside[own], round_down)
         encodings.append(Encoding(column.feature, levels))
 
     tree = ArrayTree(
@@ -73,7 +61,7 @@ def from_records(packed: Packed, records: Ints, codes: Ints, round_down: bool) -
         target=table.target,
         n_children=n_children,
         splits=splits,
-        keys=np.array(keys, dtype=float),
+        keys=np.concatenate(keys),
         stats=stats,
         values=stats.values(table.class_costs()),
     )
@@ -83,32 +71,41 @@ def from_records(packed: Packed, records: Ints, codes: Ints, round_down: bool) -
     return tree.relinked(roots, lambda at: tree.children(at)[:: -1 if at in flipped else 1])
 
 
-def _neighbours(packed: Packed, records: Ints, cuts: Ints) -> Floats:
+def _beside(packed: Packed, records: Ints) -> Floats:
     """For each node, the values or the positions among the levels on both sides of its cut."""
-    cuts = cuts[records[cuts, COLUMN].argsort()]
-    rows = packed.in_table(records[cuts, LOW : HIGH + 1].T)
-    edges = np.cumsum(np.bincount(records[cuts, COLUMN])).tolist()
-    sides = np.zeros((2, len(records)))
-    for column, start, end in zip(packed.table.columns, [0, *edges], edges, strict=False):
+    columns, features = packed.table.columns, records[:, COLUMN]
+    cuts = np.append(packed.kinds == THRESHOLD, False).take(features).nonzero()[0]
+    cuts = cuts.take(features[cuts].argsort())
+    rows = packed.in_table(records.take(cuts, axis=0)[:, LOW : HIGH + 1].astype(np.intp))
+    ends = np.bincount(features[cuts]).cumsum().tolist()
+    values, beside = np.empty(rows.shape), np.empty((len(records), 2))
+    for column, start, end in zip(columns, [0, *ends], ends, strict=False):
         if start < end:
-            sides[:, cuts[start:end]] = column.values[rows[:, start:end]]
-    return sides
+            values[start:end] = column.values[rows[start:end]]
+    beside[cuts] = values
+    return beside
 
 
-def _group(levels: int, last_low: int, missing: int, upper: bool) -> list[float]:
+def _group(column: Column, last_low: int, missing: int, upper: bool) -> list[float]:
     """The codes of the ordered categories on one side of a cut."""
     edge = 0 if missing == MISSING_ALONE else last_low + 1
+    codes = range(edge, len(column.levels) - 1) if upper else range(edge)
     has_missing = missing != MISSING_UNSEEN and upper != (missing in (MISSING_LEFT, MISSING_ALONE))
-    return [*(range(edge, levels) if upper else range(edge)), *[np.nan] * bool(has_missing)]
+    return [*codes, np.nan] if has_missing else [*codes]
 
 
-def _exact(
-    column: Column, lows: Floats, highs: Floats, round_down: bool
-) -> tuple[tuple[Any, ...], Ints]:
+def _test_groups(splits: Splits, nodes: Ints, groups: list[list[float]], start: int) -> Floats:
+    """Make each node test a group of codes in place of a threshold, and return the new keys."""
+    edges = np.cumsum([start, *map(len, groups)])
+    splits.first_key[nodes], splits.last_key[nodes] = edges[:-1], edges[1:]
+    splits.missing_left[nodes], splits.threshold[nodes] = False, 0.0
+    return np.array([code for group in groups for code in group], dtype=float)
+
+
+def _exact(column: Column, beside: Floats, round_down: bool) -> tuple[tuple[Any, ...], Ints]:
     """For dates or huge integers: the different thresholds in order, and each split's position."""
     levels: Any = column.levels[:-1]
-    pairs = zip(lows.astype(int).tolist(), highs.astype(int).tolist(), strict=True)
-    thresholds = [midpoint(levels[low], levels[high]) for low, high in pairs]
+    thresholds = [midpoint(levels[low], levels[high]) for low, high in beside.astype(int).tolist()]
     if round_down:
         thresholds = [levels[bisect_right(levels, value) - 1] for value in thresholds]
     distinct = sorted(set(thresholds))

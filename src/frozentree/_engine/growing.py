@@ -114,8 +114,10 @@ class Grower:
 
     def _tree(self, decided: Decided, roots: Ints) -> ArrayTree:
         starts, depths = decided.records[:, START], decided.records[:, DEPTH]
-        levels = depths - roots[roots[:, START].searchsorted(starts, "right") - 1, DEPTH]
-        records = decided.records.take(np.argsort(levels << 32 | starts), axis=0)
+        levels = depths.astype(np.int64)
+        if roots[:, DEPTH].any():
+            levels -= roots[roots[:, START].searchsorted(starts, "right") - 1, DEPTH]
+        records = decided.records.take((levels << 32 | starts).argsort(), axis=0)
         return from_records(self.packed, records, decided.codes, self.recipe.quinlan)
 
     def turn(self, pending: Ints, budget: int) -> Ints:
@@ -179,7 +181,7 @@ class Grower:
         return self._unload(log)
 
     def _unload(self, log: Log) -> Ints:
-        records = log.records[: FIELDS * log.sizes[RECORDS]].reshape(-1, FIELDS).copy()
+        records = log.records[: FIELDS * log.sizes[RECORDS]].reshape(-1, FIELDS).astype(np.int32)
         gains = log.gains[: len(records)] * self.packed.unit
         self.decided.append(Decided(records, gains, log.codes[: log.sizes[CODES]].copy()))
         if self.report:

@@ -18,12 +18,12 @@ from frozentree._table.typed_table import class_costs
 def directions(tree: ArrayTree) -> Ints:
     """For each node: 1 if its second child may not be below its first, -1 for the reverse, or 0."""
     splits, signs = tree.splits, np.array([*(e.feature.monotonic for e in tree.encodings), 0])
-    found: Ints = np.where(tree.n_children, signs[splits["feature"]], 0)
-    for node in np.flatnonzero((splits["last_key"] > splits["first_key"]) & (found != 0)).tolist():
-        encoding, keys = tree.encodings[splits["feature"][node]], tree.keys_of(np.array([node]))
+    found: Ints = np.where(tree.n_children, signs[splits.feature], 0)
+    for node in np.flatnonzero((splits.last_key > splits.first_key) & (found != 0)).tolist():
+        encoding, keys = tree.encodings[splits.feature[node]], tree.keys_of(np.array([node]))
         left = {(encoding.levels or ())[int(key)] for key in keys[~np.isnan(keys)]}
         order, size = encoding.feature.order, len(left)
-        if splits["is_multiway"][node]:
+        if splits.is_multiway[node]:
             found[node] = FLAT
         elif not left or left == set(order):
             found[node] = 0

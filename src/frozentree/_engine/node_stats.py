@@ -26,7 +26,7 @@ from frozentree._table.typed_table import TypedTable
 
 def spans(starts: Ints, sizes: Ints) -> Ints:
     """`range(start, start + size)` for each pair, joined."""
-    offsets: Ints = (starts - np.cumsum(sizes) + sizes).repeat(sizes)
+    offsets: Ints = (starts - sizes.cumsum() + sizes).repeat(sizes)
     return np.arange(len(offsets)) + offsets
 
 
@@ -92,9 +92,8 @@ class ClassMatrix(NamedTuple):
     def majority(self) -> Ints:
         """Each row's first class of those that tie for the greatest value, or -1 if it is empty."""
         rows, classes = self.rows, np.full(len(self.edges) - 1, -1)
-        tied = np.flatnonzero(self.values >= self.greatest()[rows] * (1 - TOLERANCE))
-        first = tied[np.diff(rows[tied], prepend=-1) > 0]
-        classes[rows[first]] = self.classes[first]
+        tied = (self.values >= self.greatest()[rows] * (1 - TOLERANCE)).nonzero()[0][::-1]
+        classes[rows[tied]] = self.classes[tied]  # Where a row repeats, the last assignment stays.
         return classes
 
 
@@ -149,7 +148,7 @@ NodeStats = ClassStats | MomentStats
 
 def first_children(n_children: Ints) -> Ints:
     """For nodes that go level by level. The roots come first, and siblings are neighbours."""
-    ends = np.cumsum(n_children)
+    ends = n_children.cumsum()
     firsts: Ints = ends - n_children + (len(ends) - ends[-1])
     return firsts
 

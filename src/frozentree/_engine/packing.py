@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -155,7 +155,7 @@ def _pack_levels(packed: Packed, block: list[int]) -> None:
     """A level's position is its rank. Cells that fit in 32 bits sort in half the time."""
     columns, shift = [packed.table.columns[at] for at in block], packed.rows.rank_shift
     missing = [len(column.levels) - 1 << shift for column in columns]
-    kind = np.int32 if max(missing) + (1 << shift) <= 2**31 else np.int64
+    kind: Any = np.int32 if max(missing) + (1 << shift) <= 2**31 else np.int64
     cells = np.array([column.values for column in columns], dtype=kind)
     cells <<= shift
     cells |= packed.cells[-1].astype(kind)

@@ -53,7 +53,7 @@ def all_kernels() -> list[Kernel]:
         constraints.fit_isotonic,
         descent.link_nodes,
         descent.route,
-        measuring.place_thresholds,
+        measuring.describe_splits,
         measuring.count_classes,
         measuring.sum_moments,
         cost_complexity.find_alphas,

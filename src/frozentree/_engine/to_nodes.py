@@ -47,8 +47,8 @@ def to_nodes(tree: ArrayTree) -> Array:
     distinct, stats_ids = _stats(tree)
     stats, first, splits = distinct[stats_ids], tree.first_child, tree.splits
     is_split = tree.n_children > 0
-    ends, wide = np.flatnonzero(~is_split), np.flatnonzero(is_split & splits["is_multiway"])
-    binary = np.flatnonzero(is_split & ~splits["is_multiway"])
+    ends, wide = np.flatnonzero(~is_split), np.flatnonzero(is_split & splits.is_multiway)
+    binary = np.flatnonzero(is_split & ~splits.is_multiway)
     names = objects(encoding.feature.name for encoding in tree.encodings)
 
     def leaves(which: Ints) -> Array:
@@ -68,7 +68,7 @@ def to_nodes(tree: ArrayTree) -> Array:
     nodes = np.empty(len(tree), dtype=object)
     nodes[ends] = leaves(ends)
     for kind, which in (BinarySplit, binary), (MultiwaySplit, wide):
-        features = names[splits["feature"][which]]
+        features = names[splits.feature[which]]
         nodes[which] = made(kind, len(which), feature=features, stats=stats[which])
     if len(binary):
         left, right = nodes[first[binary]], nodes[first[binary] + 1]
@@ -106,32 +106,32 @@ def _by_class(tree: ArrayTree, matrix: ClassMatrix) -> Array:
 def _conditions(tree: ArrayTree, which: Ints) -> Array:
     if tree.nodes is not None:
         return objects(node.condition for node in tree.nodes[which])
-    splits, conditions = tree.splits[which], np.empty(len(which), dtype=object)
-    sizes = splits["last_key"] - splits["first_key"]
-    cuts = splits[sizes == 0]
+    splits, conditions = tree.splits, np.empty(len(which), dtype=object)
+    sizes = splits.last_key[which] - splits.first_key[which]
+    cuts = splits.take(which[sizes == 0])
     is_coded = np.array([encoding.levels is not None for encoding in tree.encodings])
-    coded = np.where(is_coded[cuts["feature"]], cuts["feature"], -1)
-    unique, same = deduplicated(cuts["threshold"], cuts["missing_left"], coded)
-    cuts, thresholds = cuts[unique], cuts["threshold"][unique].tolist()
+    coded = np.where(is_coded[cuts.feature], cuts.feature, -1)
+    unique, same = deduplicated(cuts.threshold, cuts.missing_left, coded)
+    cuts, thresholds = cuts.take(unique), cuts.threshold[unique].tolist()
     for at in np.flatnonzero(coded[unique] >= 0).tolist():
-        thresholds[at] = (tree.encodings[cuts["feature"][at]].levels or ())[int(thresholds[at])]
-    missing = cuts["missing_left"].tolist()
-    conditions[sizes == 0] = made(AtMost, len(cuts), threshold=thresholds, missing=missing)[same]
+        thresholds[at] = (tree.encodings[cuts.feature[at]].levels or ())[int(thresholds[at])]
+    missing = cuts.missing_left.tolist()
+    conditions[sizes == 0] = made(AtMost, len(unique), threshold=thresholds, missing=missing)[same]
     if sizes.any():
         cells = iter(_key_cells(tree, which))
         groups = map(tuple, map(islice, repeat(cells), sizes[sizes > 0].tolist()))
         # Shared only within a feature, since True and 1 are equal but are not the same category.
-        keys = list(zip(splits["feature"][sizes > 0].tolist(), groups, strict=True))
+        keys = list(zip(splits.feature[which[sizes > 0]].tolist(), groups, strict=True))
         conditions[sizes > 0] = objects(map({k: _one_of(k[1]) for k in set(keys)}.get, keys))
     return conditions
 
 
 def _key_cells(tree: ArrayTree, which: Ints) -> Array:
     """The values that these splits name, one split after another."""
-    splits, keys = tree.splits[which], tree.keys_of(which)
+    splits, keys = tree.splits.take(which), tree.keys_of(which)
     each = [encoding.levels or () for encoding in tree.encodings]
-    starts = np.cumsum([1, *map(len, each)])[splits["feature"]]
-    places = keys + starts.repeat(splits["last_key"] - splits["first_key"])
+    starts = np.cumsum([1, *map(len, each)])[splits.feature]
+    places = keys + starts.repeat(splits.last_key - splits.first_key)
     levels = objects([None, *(level for own in each for level in own)])
     cells: Array = levels[np.where(np.isnan(keys), 0, places).astype(np.intp)]
     return cells

@@ -89,7 +89,7 @@ def _pruned_origins(tree: ArrayTree, cells: Floats, start: Start, confidence: Co
     stack.starts[1:top] = (ends := np.bincount(start.root_of_row).cumsum())[:-1]
     stack.ends[:top] = ends
     categories = np.array([*(len(own.levels) for own in table.columns), 0])
-    room = categories[tree.splits["feature"]] * tree.splits["is_multiway"]
+    room = categories[tree.splits.feature] * tree.splits.is_multiway
     new_leaves = 2 * size + np.append(0, room.cumsum())
     sorting = Sorting(
         np.tile(start.root_of_row.argsort(kind="stable"), 2),

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from frozentree._engine.array_tree import SPLIT, ArrayTree
+from frozentree._engine.array_tree import ArrayTree, new_splits
 from frozentree._engine.criteria import squared_error
 from frozentree._engine.encoding import Encoding
 from frozentree._engine.jit.signatures import Floats, Ints
@@ -67,11 +67,11 @@ def rank_thresholds(
     if not size:
         return Ranking((), criterion, before)
 
-    splits = np.zeros(3 * size, SPLIT)
-    splits["threshold"][: len(codes)] = codes
+    splits = new_splits(3 * size)
+    splits.threshold[: len(codes)] = codes
     is_heavier = weights[:, 0] * (1 - TOLERANCE) > weights[:, 1]
-    splits["missing_left"][:size] = np.arange(size) % 2 if has_gaps else is_heavier
-    splits["last_key"][size - 1] = has_gaps  # The last cut then tests the one key, for missing.
+    splits.missing_left[:size] = np.arange(size) % 2 if has_gaps else is_heavier
+    splits.last_key[size - 1] = has_gaps  # The last cut then tests the one key, for missing.
     stats = stats.take(np.append(np.zeros(size, dtype=int), np.arange(2 * size) + 1))
     stumps = ArrayTree(
         encodings=(Encoding(column.feature, thresholds),),

@@ -183,7 +183,7 @@ def _as_leaves(arrays: ArrayTree) -> ArrayTree:
     cut = with_positive_rates(arrays.as_leaves(arrays.n_children > 0))
     if not is_monotonic(arrays):
         return cut
-    answers = (arrays.n_children == 0) | arrays.splits["is_multiway"]
+    answers = (arrays.n_children == 0) | arrays.splits.is_multiway
     low = arrays.summed_up(np.where(answers, constrained_values(arrays), np.inf), np.minimum)
     high = arrays.summed_up(np.where(answers, constrained_values(arrays), -np.inf), np.maximum)
     return with_constrained_values(cut, np.clip(constrained_values(cut), low, high))

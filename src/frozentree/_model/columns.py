@@ -37,7 +37,7 @@ def column_name(name: str) -> str:
     return str.__str__(name)
 
 
-def _cells(values: Iterable[Any]) -> tuple[Cell, ...]:
+def _cells(values: Iterable[Any]) -> tuple[Any, ...]:
     if type(values) is tuple and not values:
         return ()
     if isinstance(values, str) or not isinstance(values, Iterable):
@@ -49,7 +49,7 @@ def _cells(values: Iterable[Any]) -> tuple[Cell, ...]:
 
 
 def _sorted_cells(values: Iterable[Any]) -> tuple[Cell, ...]:
-    return tuple(in_order(dict.fromkeys(_cells(values))))
+    return tuple(sorted(set(_cells(values))))
 
 
 def _order(values: Iterable[Any]) -> tuple[Cell, ...]:
@@ -61,7 +61,7 @@ def _order(values: Iterable[Any]) -> tuple[Cell, ...]:
 
 
 def _direction(value: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value not in (-1, 0, 1):
+    if type(value) is bool or not isinstance(value, (int, Integral)) or value not in (-1, 0, 1):
         raise TreeError(f"monotonic is 1, -1 or 0; got {shown(value)}.")
     return int(value)
 

@@ -12,7 +12,13 @@ import numpy as np
 from frozentree._model.cells import listed, shown
 from frozentree._model.errors import DataError, WrongTypeError
 from frozentree._model.reading import column_names, field_names, names_in, no_bom
-from frozentree._table.frames import frame_columns, from_pandas, from_series, is_native_text, pandas_index
+from frozentree._table.frames import (
+    frame_columns,
+    from_pandas,
+    from_series,
+    is_native_text,
+    pandas_index,
+)
 from frozentree._table.raw_columns import Array, RawColumn, from_array, from_sequence
 from frozentree._threads import ThreadPool
 
@@ -53,7 +59,8 @@ class _AbsentColumn(NamedTuple):
 def raw_table(data: Data, *, keep_blank: bool = False) -> RawTable:
     """The short rows that `csv` makes of blank lines are skipped unless `keep_blank`."""
     table = _raw_table(data, keep_blank)
-    if repeated := [name for name, times in Counter(table.names).items() if times > 1]:
+    if table.names and len(set(table.names)) < len(table.names):
+        repeated = [name for name, times in Counter(table.names).items() if times > 1]
         raise DataError(f"More than one column is named {listed(repeated)}. Rename or drop one.")
     if len(table.first_row) and (first := no_bom(cell := table.first_row[0])) is not cell:
         return table._replace(columns=[[first, *table.columns[0][1:]], *table.columns[1:]])

@@ -104,7 +104,9 @@ def doubt_row_numbers(values: Array) -> str | None:
     """Numbers that count the rows, under another name, may as well be days or ranks."""
     if len(values) < 10 or not 0 <= values[0] <= len(values) or values[0] % 1:
         return None
-    if values.min() not in (0, 1) or values.max() != values.min() + len(values) - 1:
+    if values.max() not in (len(values) - 1, len(values)):
+        return None
+    if values.min() != values.max() - len(values) + 1:
         return None
     return "looks like row numbers" if are_serial_numbers(values) else None
 

@@ -77,7 +77,7 @@ def from_sequence(values: Sequence[Any]) -> RawColumn:
 def _exact(numbers: Array) -> bool:
     if numbers.dtype.kind in "iu" and len(numbers):  # This has less overhead than min and max.
         least, most = numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
-        return bool(-EXACT_INTEGERS <= least and most <= EXACT_INTEGERS)
+        return bool(least >= -EXACT_INTEGERS and most <= EXACT_INTEGERS)
     with np.errstate(invalid="ignore"):
         return not ((numbers > EXACT_INTEGERS) | (numbers < -EXACT_INTEGERS)).any()
 

@@ -54,7 +54,8 @@ def assign_roles(table: RawTable, y: Any, options: Mapping[str, Any]) -> Roles:
     elif target is not None and (not isinstance(target, str) or target in columns):
         raise OptionError("With y, target= only names the labels; it cannot pick a column too.")
     else:
-        own = y.columns[0] if len(getattr(y, "columns", ())) == 1 else getattr(y, "name", None)
+        is_frame = hasattr(type(y), "columns") and len(y.columns) == 1
+        own = y.columns[0] if is_frame else getattr(y, "name", None)
         if isinstance(own, str) and own in columns:
             raise DataError(f"The labels, {own!r}, are also among the features. Drop that column.")
         name = target or (own if isinstance(own, str) and own else _label_name(names))

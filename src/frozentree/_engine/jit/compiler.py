@@ -153,7 +153,8 @@ def _make_callable(helper: Callable[..., Any]) -> None:
 
 def _numba_type(kind: Any) -> Any:
     if hasattr(kind, "__metadata__"):
-        return SpanType(getattr(types, kind.__metadata__[0]))
+        [dtype] = kind.__metadata__
+        return SpanType(types.uint8 if dtype == "bool" else getattr(types, dtype))
     if hasattr(kind, "_fields"):
         return types.BaseTuple.from_types([*map(_numba_type, hints(kind).values())], kind)
     if get_origin(kind) is Callable:

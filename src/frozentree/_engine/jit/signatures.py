@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     ShortInts: TypeAlias = NDArray[Any]
     TinyInts: TypeAlias = NDArray[Any]
     Flags: TypeAlias = NDArray[Any]
+    Bools: TypeAlias = NDArray[Any]
     Floats: TypeAlias = NDArray[Any]
 else:
     Ints = Annotated[Any, "int64"]
     ShortInts = Annotated[Any, "int32"]
     TinyInts = Annotated[Any, "int16"]
     Flags = Annotated[Any, "uint8"]
+    Bools = Annotated[Any, "bool"]
     Floats = Annotated[Any, "float64"]
 
 F = TypeVar("F")

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from frozentree._engine.jit.signatures import Flags, Floats, Ints, ShortInts
+from frozentree._engine.jit.signatures import Bools, Floats, Ints, ShortInts
 from frozentree._engine.kernels.structs import LAST_CELL
 
 FEATURE, FIRST_CHILD, IF_MISSING, OTHERWISE, FIRST_KEY, LAST_KEY, KEY_STEP, LEFT_SET = range(8)
@@ -29,14 +29,18 @@ class Routes(NamedTuple):
     has_keys: bool
 
 
-class SplitFields(NamedTuple):
-    """The fields of `array_tree.SPLIT`, each as an array with an entry for each node."""
+class Splits(NamedTuple):
+    """What each node tests: its range of keys if it has one, and otherwise its threshold."""
 
     feature: ShortInts
     first_key: ShortInts
     last_key: ShortInts
-    is_multiway: Flags
-    missing_left: Flags
+    is_multiway: Bools
+    missing_left: Bools
+    threshold: Floats
+
+    def take(self, nodes: Ints) -> "Splits":
+        return Splits(*(field.take(nodes) for field in self))
 
 
 class Matrix(NamedTuple):
@@ -48,7 +52,7 @@ class Matrix(NamedTuple):
 
 
 def link_nodes(
-    splits: SplitFields, first_child: Ints, n_children: Ints, is_category: Flags, out: Routes
+    splits: Splits, first_child: Ints, n_children: Ints, is_category: Bools, out: Routes
 ) -> bool:
     """Fill the links of every split, and return whether any has keys."""
     size, has_keys = len(first_child), False
@@ -58,7 +62,7 @@ def link_nodes(
         link[FEATURE], link[FIRST_CHILD] = splits.feature[node] if n_children[node] else -1, child
         link[OTHERWISE] = size + node if wide else child + 1
         link[FIRST_KEY], link[LAST_KEY], link[KEY_STEP], link[LEFT_SET] = first, 0, wide, 0
-        names_missing = splits.missing_left[node] > 0
+        names_missing, out.thresholds[node] = splits.missing_left[node] > 0, splits.threshold[node]
         if n_children[node] and first < last:
             has_keys, link[LAST_KEY], out.thresholds[node] = True, last, math.nan
             names_missing = out.keys[last - 1] != out.keys[last - 1]

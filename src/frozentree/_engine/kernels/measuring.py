@@ -2,8 +2,19 @@
 
 from typing import Any, NamedTuple
 
-from frozentree._engine.jit.signatures import Floats, Ints
-from frozentree._engine.kernels.structs import Criterion, Tallies
+from frozentree._engine.jit.signatures import Floats, Ints, ShortInts
+from frozentree._engine.kernels.descent import Splits
+from frozentree._engine.kernels.splitting import COLUMN, FIELDS, HIGH, LOW, MISSING
+from frozentree._engine.kernels.structs import (
+    MISSING_ALONE,
+    MISSING_LEFT,
+    MISSING_UNSEEN,
+    MULTIWAY,
+    THRESHOLD,
+    Criterion,
+    Tallies,
+    at_least,
+)
 from frozentree._model.cells import halfway
 
 
@@ -29,9 +40,27 @@ class MomentSums(NamedTuple):
     variances: Floats
 
 
-def place_thresholds(lows: Floats, highs: Floats, out: Floats) -> None:
-    for at in range(len(out)):
-        out[at] = halfway(lows[at] + 0.0, highs[at] + 0.0)
+def describe_splits(
+    records: ShortInts, kinds: Ints, first_child: Ints, weights: Floats, beside: Floats, out: Splits
+) -> None:
+    """Fill `out` from the records of growth. `beside` has the two values beside each node's cut."""
+    for node in range(len(first_child)):
+        record = records[FIELDS * node :]
+        out.feature[node] = column = record[COLUMN]
+        if column >= 0 and kinds[column] == THRESHOLD:
+            side = record[MISSING]
+            out.threshold[node] = halfway(beside[2 * node] + 0.0, beside[2 * node + 1] + 0.0)
+            out.last_key[node] = side == MISSING_ALONE  # Key 0 is the missing value.
+            out.missing_left[node] = side == MISSING_LEFT
+            if side == MISSING_UNSEEN:
+                out.missing_left[node] = is_heavier_left(weights, first_child[node])
+        elif column >= 0:
+            out.first_key[node], out.last_key[node] = record[LOW] + 1, record[HIGH] + 1
+            out.is_multiway[node] = kinds[column] == MULTIWAY
+
+
+def is_heavier_left(weights: Floats, left: int) -> bool:
+    return not at_least(weights[left + 1], weights[left])
 
 
 def count_classes(

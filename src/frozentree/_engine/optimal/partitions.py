@@ -63,7 +63,7 @@ def partitions_of(packed: Packed, trees: ArrayTree, spans: Sequence[slice]) -> l
         left, right = trees.children(node)
         is_left = place_of_row[rows] < places[right]
         sides = divided(left, rows[is_left]), divided(right, rows[~is_left])
-        return Partition(rows, int(trees.splits["feature"][node]), sides)
+        return Partition(rows, int(trees.splits.feature[node]), sides)
 
     return [divided(root, listing[span]) for root, span in enumerate(spans)]
 
