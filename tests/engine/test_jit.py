@@ -24,6 +24,7 @@ from frozentree._engine.jit import compiler, policy
 compile, compiled = compiler._compiled, []
 compiler._compiled = lambda *kernel: compiled.append(kernel) or compile(*kernel)
 tree = ft.cart([(1, "A"), (2, "B")])
+ft.predict_many(tree, [(1,)])  # From here on, predicting takes just one kernel.
 """
 PREDICT = """
 with policy.compiled(True):
