@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import frozentree as ft
-from frozentree._export.chains import Chains
+from frozentree._export.if_chains import IfChains
 from frozentree.datasets import play_tennis
 from frozentree.sklearn import TreeClassifier, TreeRegressor
 from frozentree.testing import strategies
@@ -15,7 +15,7 @@ def test_leaves_and_defaults_are_numbered_as_in_the_exports(data, tree):
     rows = data.draw(st.lists(strategies.rows(tree), max_size=6))
     places = {path: at for at, (path, _) in enumerate(ft.walk(tree))}
     paths = [tuple(s for s in ft.explain(tree, row).path if s is not ft.DEFAULT) for row in rows]
-    assert ft.leaf_ids(tree, rows).tolist() == [Chains(tree).numbers[places[p]] for p in paths]
+    assert ft.leaf_ids(tree, rows).tolist() == [IfChains(tree).numbers[places[p]] for p in paths]
 
 
 def test_a_grown_trees_defaults_come_after_its_leaves():

@@ -18,7 +18,7 @@ import frozentree as ft
 from frozentree import AtMost, Equals, Leaf, OneOf, Tree, reference
 from frozentree._draw.colours import GREY, PALETTE
 from frozentree._explain.outline import outline
-from frozentree._export.chains import Chains
+from frozentree._export.if_chains import IfChains
 from frozentree.datasets import penguins
 from frozentree.testing.strategies import trees
 from tests.explain.examples import AWKWARD, awkward, chain, fan, means, stump, tennis
@@ -122,7 +122,7 @@ def test_a_cut_keeps_the_heavier_splits():
 
 @given(trees(), st.integers(0, 4))
 def test_a_leaf_shows_the_id_that_the_exports_give_it(tree, max_depth):
-    answers = Chains(tree).answers
+    answers = IfChains(tree).answers
     ends = [e.node for e in outline(tree, max_depth) if isinstance(e.node, Leaf)]
     ids = re.findall(r'fill="#566170">leaf (\d+)<', ft.to_svg(tree, max_depth=max_depth))
     assert [answers[int(number)] for number in ids] == ends

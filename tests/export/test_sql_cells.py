@@ -11,7 +11,7 @@ import pytest
 
 import frozentree as ft
 from frozentree import AtMost, BinarySplit, Equals, Feature, Leaf, MultiwaySplit, OneOf, Tree
-from frozentree._export.sql_cells import ColumnSql
+from frozentree._export.sql import column_sql
 from frozentree._export.sql_dialects import Dialect
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.cells import folded
@@ -73,7 +73,7 @@ def test_a_column_read_on_its_own_gives_the_categories_themselves(engine, tested
     reader = CellReader(Feature("x", "categorical", holds="text"), tested=tested)
     cells = ["Red", " Red", "RED", "red", "7", "na", "?", "blue", None]
     engine.create({"x": engine.types[str]}, [(cell,) for cell in cells])
-    sql = ColumnSql(reader, Dialect(engine.dialect)).read()
+    sql = column_sql(reader, Dialect(engine.dialect)).read()
     for cell, (read,) in zip(cells, engine.run(f"SELECT {sql} FROM given"), strict=True):
         assert {read} & tested == {reader.read(cell)} & tested
 

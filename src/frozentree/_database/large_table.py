@@ -10,8 +10,7 @@ import numpy as np
 
 from frozentree._database.remote_table import RemoteTable
 from frozentree._database.sources import Source
-from frozentree._export.sql import routing_sql
-from frozentree._export.sql_cells import ColumnSql
+from frozentree._export.sql import column_sql, routing_sql
 from frozentree._model.cell_reader import BOOLS, CellReader
 from frozentree._model.cells import EXACT_INTEGERS
 from frozentree._model.columns import Feature
@@ -85,7 +84,7 @@ class LargeTable:
             case "date" | "datetime", "timestamp" if "[ns" not in kind:
                 in_utc = source.dialect.syntax.compared["datetime"].format(x=column)
                 return f"CAST({in_utc} AS DATE)" if cell.holds == "date" else in_utc
-        return ColumnSql(cell, source.dialect).read()
+        return column_sql(cell, source.dialect).read()
 
     def routed(self, tree: Tree, more: Mapping[str, str]) -> Source:
         """Each row's prediction as `LEAF`, beside its `LABEL`, its `WEIGHT` and more columns."""

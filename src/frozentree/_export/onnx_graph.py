@@ -9,7 +9,10 @@ ML_DOMAIN = "ai.onnx.ml"
 
 
 class Graph:
-    """Collects operators. Each method returns the name of the value that it adds."""
+    """Collects operators. Each method returns the name of the value that it adds.
+
+    Those names are numbers after a `prefix`, which must keep them apart from the inputs' names.
+    """
 
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix

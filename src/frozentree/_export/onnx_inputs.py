@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import TensorProto, helper
 
-from frozentree._export.chains import is_double
 from frozentree._export.onnx_graph import Graph
 from frozentree._export.onnx_text import category_codes
+from frozentree._export.output_columns import is_double
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.cells import EXACT_INTEGERS, Cell, listed
 from frozentree._model.columns import Feature
@@ -22,7 +22,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class Input(NamedTuple):
-    """A feature in the graph. `column` is NaN where it is missing."""
+    """A feature in the graph. `column` names its doubles, which are NaN where it is missing."""
 
     element_type: int
     column: str
@@ -40,8 +40,9 @@ def add_input(graph: Graph, feature: Feature, cuts: Set[Cell], members: Set[Cell
         return _ranked(graph, name, tested, as_integer, np.int64)
     cells = name
     if feature.holds == "bool" and members:
-        squared = graph.op("Mul", graph.op("Sub", name, graph.constant(1.0)), name)
-        neither = graph.op("Greater", graph.op("Abs", squared), graph.constant(0.0))
+        # (x - 1) * x is 0 only for 0 and 1, and NaN is not greater than anything.
+        product = graph.op("Mul", graph.op("Sub", name, graph.constant(1.0)), name)
+        neither = graph.op("Greater", graph.op("Abs", product), graph.constant(0.0))
         cells = graph.fail_if(neither, name, np.float64, f"{name!r} must be 1, 0 or NaN")
     if members:
         return _ranked(graph, cells, tested, _as_double, np.float64)
@@ -56,6 +57,7 @@ def as_integer(value: Any) -> int:
 
 
 def _as_double(value: Any) -> float:
+    """`float`, for a cell that is known to be a number or a bool."""
     return float(value)
 
 
@@ -78,13 +80,14 @@ def _ranked(
 ) -> Input:
     """Rank cells by binary search: odd for a tested value, and even for one between two.
 
-    TreeEnsemble takes only doubles, which would round large integers and microseconds.
+    TreeEnsemble takes only doubles, which would round large integers and microseconds. ONNX has no
+    operator for the search, so each halving is written out.
     """
     keys = sorted(set(map(key, tested)))
     halvings = len(keys).bit_length()
     top = np.iinfo(np.int64).max if dtype is np.int64 else np.inf
     table = graph.constant(keys + [top] * (2**halvings - len(keys)), dtype)
-    below = graph.constant(0, np.int64)
+    below = graph.constant(0, np.int64)  # How many of the keys are below each cell.
     for step in (2**power for power in reversed(range(halvings))):
         probe = graph.op("Add", below, graph.constant(step - 1, np.int64))
         passed = graph.op("Less", graph.op("Gather", table, probe), cells)

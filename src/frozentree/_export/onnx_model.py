@@ -9,16 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from frozentree._export.chains import (
-    CellTest,
-    Chains,
-    condition_test,
-    free_name,
-    predictions,
-    set_test,
-)
+from frozentree._export.if_chains import CellTest, IfChains, condition_test, set_test
 from frozentree._export.onnx_graph import ML_DOMAIN, Graph
 from frozentree._export.onnx_inputs import Input, add_input, as_integer
+from frozentree._export.output_columns import free_name, predictions
 from frozentree._model import walking
 from frozentree._model.cells import Cell
 from frozentree._model.columns import Feature
@@ -42,16 +36,30 @@ class _Step(NamedTuple):
     failed: int
 
 
+class _EnsembleNode(NamedTuple):
+    """A node of TreeEnsemble. Each field is named for an attribute, less its prefix "nodes_"."""
+
+    modes: int
+    splits: float
+    featureids: int
+    missing_value_tracks_true: int
+    trueleafs: int
+    truenodeids: int
+    falseleafs: int
+    falsenodeids: int
+
+
 def model(tree: Tree) -> ModelProto:
-    chains = Chains(tree)
+    """The model that `to_onnx` describes."""
+    chains = IfChains(tree)
     features = [feature for feature in tree.features if feature.holds] or tree.features[:1]
     if not features or not all(feature.name.encode() for feature in features):
         raise FormatError("An ONNX model needs at least one feature, and a name for each.")
     # TreeEnsemble needs a test even above a lone leaf.
     steps = list(_steps(chains)) or [_Step(set_test(features[0].name, [], True), 0, 0)]
-    graph = Graph("_" * max(len(feature.name) for feature in tree.features))
+    graph = Graph(prefix="_" * max(len(feature.name) for feature in tree.features))
     inputs = _inputs(graph, features, steps)
-    leaf = _leaf(graph, steps, inputs, len(chains.answers))
+    leaf = _leaf_numbers(graph, steps, inputs, len(chains.answers))
     outputs = list(_outputs(graph, tree, chains.answers, leaf))
     declared = [
         helper.make_tensor_value_info(n, i.element_type, [_ROWS]) for n, i in inputs.items()
@@ -64,32 +72,36 @@ def model(tree: Tree) -> ModelProto:
     )
 
 
-def _steps(chains: Chains) -> Iterator[_Step]:
+def _steps(chains: IfChains) -> Iterator[_Step]:
     """A step for each binary split, and a binary search among the branches of a multiway one."""
-    jobs: list[tuple[int, Split, list[tuple[Any, int]]]] = []
+    # Each step to be made: a split's position, the split, and the branches left to choose among.
+    queue: list[tuple[int, Split, list[tuple[Any, int]]]] = []
 
-    def enter(at: int, branches: list[tuple[Any, int]] | None = None) -> int:
+    def outcome(at: int, branches: list[tuple[Any, int]] | None = None) -> int:
+        """The outcome that leads to a node, or to some of its branches. A split is queued."""
         if isinstance(node := chains.nodes[at], Leaf):
             return chains.numbers[at]
         branches = branches or list(zip(walking.steps(node), chains.children(at), strict=True))
-        jobs.append((at, node, branches))
-        return ~(len(jobs) - 1)
+        queue.append((at, node, branches))
+        return ~(len(queue) - 1)
 
-    enter(0)
-    for at, split, branches in jobs:
+    outcome(0)
+    for at, split, branches in queue:  # The queue grows as it is read.
         if isinstance(split, BinarySplit):
             test = condition_test(split.feature, split.condition, True)
-            yield _Step(test, *(enter(child) for _, child in branches))
+            yield _Step(test, *(outcome(child) for _, child in branches))
         elif half := len(branches) // 2:
-            test = CellTest(split.feature, "<=", (branches[half - 1][0],), False)
-            yield _Step(test, enter(at, branches[:half]), enter(at, branches[half:]))
+            last_value, _ = branches[half - 1]
+            test = CellTest(split.feature, "<=", (last_value,), False)
+            yield _Step(test, outcome(at, branches[:half]), outcome(at, branches[half:]))
         else:
             [(value, child)] = branches
             default = chains.numbers.get(at, len(chains.answers))
-            yield _Step(set_test(split.feature, [value], True), enter(child), default)
+            yield _Step(set_test(split.feature, [value], True), outcome(child), default)
 
 
 def _inputs(graph: Graph, features: Sequence[Feature], steps: list[_Step]) -> dict[str, Input]:
+    """Each feature's input, which depends on the values that the steps test it for."""
     cuts, members = defaultdict[str, set[Cell]](set), defaultdict[str, set[Cell]](set)
     for test, _, _ in steps:
         (cuts if test.relation == "<=" else members)[test.feature].update(test.values)
@@ -98,11 +110,12 @@ def _inputs(graph: Graph, features: Sequence[Feature], steps: list[_Step]) -> di
     return {f.name: add_input(graph, f, cuts[f.name], members[f.name]) for f in features}
 
 
-def _leaf(graph: Graph, steps: list[_Step], inputs: Mapping[str, Input], count: int) -> str:
+def _leaf_numbers(graph: Graph, steps: list[_Step], inputs: Mapping[str, Input], count: int) -> str:
     """The number of each row's answer. `count` itself stands for a value with no branch."""
     axis = graph.constant([1], np.int64)
     columns = (graph.op("Unsqueeze", given.column, axis) for given in inputs.values())
     cells, roots = graph.op("Concat", *columns, axis=1), _piece_roots(steps)
+    # Every row starts at step 0. Each piece moves on the rows that have come to its root.
     found = graph.constant(float(~0))
     for root in sorted(roots):
         attributes = _attributes(steps, root, roots, inputs)
@@ -119,7 +132,9 @@ def _piece_roots(steps: list[_Step]) -> set[int]:
     """The steps that start a TreeEnsemble of their own, so that none is over `_MAX_HEIGHT`."""
     heights = [0] * len(steps)
     for at in reversed(range(len(steps))):
-        below = [heights[~outcome] % _MAX_HEIGHT for outcome in steps[at][1:] if outcome < 0]
+        outcomes = steps[at].passed, steps[at].failed
+        # A step of the full height starts a piece, so it adds nothing to the height above it.
+        below = [heights[~outcome] % _MAX_HEIGHT for outcome in outcomes if outcome < 0]
         heights[at] = 1 + max(below, default=0)
     return {0, *(at for at, height in enumerate(heights) if height == _MAX_HEIGHT)}
 
@@ -131,39 +146,43 @@ def _attributes(
     positions = {name: position for position, name in enumerate(inputs)}
     piece, exits = [steps[root]], [0] * _FIRST_LEAF
 
-    def link(outcome: int) -> tuple[bool, int]:
+    def link(outcome: int) -> tuple[int, int]:
+        """Add the leaf or the node for an outcome. Returns 1 if it is a leaf, and its index."""
         if outcome >= 0 or ~outcome in roots:
             exits.append(outcome)
-            return True, len(exits) - 1
+            return 1, len(exits) - 1
         piece.append(steps[~outcome])
-        return False, len(piece) - 1
+        return 0, len(piece) - 1
 
-    rows, members = [], []
-    for (feature, relation, values, missing), *outcomes in piece:
+    made: list[_EnsembleNode] = []
+    members: list[float] = []
+    for test, *outcomes in piece:  # The piece grows as it is read.
         passed, failed = map(link, outcomes)
-        codes = list(map(inputs[feature].code, values))
+        column, missing = positions[test.feature], int(test.missing)
+        codes = list(map(inputs[test.feature].code, test.values))
         if not codes:  # The test is "is missing". Every other cell is at most infinity.
-            rows.append((_AT_MOST, math.inf, positions[feature], False, *failed, *passed))
-        elif relation == "<=":
-            rows.append((_AT_MOST, codes[0], positions[feature], missing, *passed, *failed))
+            made.append(_EnsembleNode(_AT_MOST, math.inf, column, 0, *failed, *passed))
+        elif test.relation == "<=":
+            made.append(_EnsembleNode(_AT_MOST, codes[0], column, missing, *passed, *failed))
         else:
-            rows.append((_MEMBER, 0.0, positions[feature], missing, *passed, *failed))
-            members += [*codes, math.nan]
-    modes, splits, *others = zip(*rows, strict=True)
-    names = "featureids missing_value_tracks_true trueleafs truenodeids falseleafs falsenodeids"
-    return {
+            made.append(_EnsembleNode(_MEMBER, 0.0, column, missing, *passed, *failed))
+            members += [*codes, math.nan]  # NaN ends a node's set.
+    fields = zip(_EnsembleNode._fields, zip(*made, strict=True), strict=True)
+    of_nodes = {f"nodes_{name}": values for name, values in fields}
+    return of_nodes | {
         "n_targets": 1,
         "tree_roots": [0],
         "leaf_targetids": [0] * len(exits),
         "leaf_weights": numpy_helper.from_array(np.array(exits, np.float64)),
-        "nodes_modes": numpy_helper.from_array(np.array(modes, np.uint8)),
-        "nodes_splits": numpy_helper.from_array(np.array(splits)),
+        "nodes_modes": numpy_helper.from_array(np.array(of_nodes["nodes_modes"], np.uint8)),
+        "nodes_splits": numpy_helper.from_array(np.array(of_nodes["nodes_splits"])),
         "membership_values": numpy_helper.from_array(np.array(members)) if members else None,
-        **{f"nodes_{n}": list(map(int, o)) for n, o in zip(names.split(), others, strict=True)},
     }
 
 
 def _outputs(graph: Graph, tree: Tree, answers: list[Leaf], leaf: str) -> Iterator[ValueInfoProto]:
+    """Add the outputs, each of which looks up a row's leaf in a table, and declare them."""
+
     def output(name: str, table: str, element_type: int, *shape: int) -> ValueInfoProto:
         name = graph.op("Gather", table, leaf, output=free_name(name, tree))
         return helper.make_tensor_value_info(name, element_type, [_ROWS, *shape])
@@ -179,9 +198,11 @@ def _outputs(graph: Graph, tree: Tree, answers: list[Leaf], leaf: str) -> Iterat
 
 
 def _labels(tree: Tree, answers: list[Leaf]) -> np.ndarray[Any, Any]:
+    """Each answer's prediction, in a type that ONNX has."""
     labels = [as_integer(p) if isinstance(p, date) else p for p in predictions(tree, answers)]
+    dtype = {str: object, int: np.int64}.get(type(labels[0]))
     try:
-        return np.array(labels, {str: object, int: np.int64}.get(type(labels[0])))
+        return np.array(labels, dtype)
     except OverflowError:
         raise FormatError("ONNX has no integers past 2**63, and one of the labels is.") from None
 

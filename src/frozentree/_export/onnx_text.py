@@ -15,7 +15,9 @@ from frozentree._model.cells import MARKERS, PADDING, Cell, folded, other_cases,
 from frozentree._model.errors import FormatError
 
 _UNSEEN, _MISSING, _UNTESTED, _FIRST_TESTED = 0.0, 1.0, 2.0, 3.0
+"""The codes of text. The categories that the tree tests are numbered from the last of these."""
 _MAX_ALTERNATIVES = 255
+"""The most keys that are looked up together, which takes eight regular expressions."""
 _MAX_CHARACTERS = 50_000
 """The most text in one regular expression. RE2 refuses to compile a much longer one."""
 
@@ -34,12 +36,12 @@ def category_codes(graph: Graph, reader: CellReader) -> tuple[str, Mapping[Cell,
         values_tensor=numpy_helper.from_array(np.array(list(exact.values()))),
         default_tensor=numpy_helper.from_array(np.array([_UNSEEN])),
     )
-    if reader.tested:
+    if reader.tested:  # Regular expressions are slow, so they see each other spelling only once.
         inexact = graph.equals(column, _UNSEEN)
         others, rows = graph.unique(
             graph.op("Where", inexact, reader.name, graph.constant("", object))
         )
-        found = graph.op("Gather", _respelt(graph, others, reader, codes), rows)
+        found = graph.op("Gather", _other_spellings(graph, others, reader, codes), rows)
         column = graph.op("Where", inexact, found, column)
         if reader.closed:
             message = f"{reader.name!r} is none of the intervals that are its categories"
@@ -47,18 +49,19 @@ def category_codes(graph: Graph, reader: CellReader) -> tuple[str, Mapping[Cell,
     return graph.op("Where", graph.equals(column, _MISSING), graph.constant(np.nan), column), codes
 
 
-def _respelt(graph: Graph, cells: str, reader: CellReader, codes: Mapping[Cell, float]) -> str:
+def _other_spellings(
+    graph: Graph, cells: str, reader: CellReader, codes: Mapping[Cell, float]
+) -> str:
     """The codes of cells that are not exactly a known category."""
     any_case = dict.fromkeys(["", *sorted(MARKERS)], _MISSING)
     any_case |= {key: codes[text] for key, text in reader.spellings.items()}
-    # A category without its padding comes first, but needs a pattern only where that matters.
+    # A match in the same case wins. It needs a pattern only where `any_case` gives another code.
     bare = {text: text for text in sorted(reader.known) if text == text.strip(PADDING)}
     bare = {text: text for text in bare if folded(text) not in any_case} | dict(reader.unpadded)
     same_case = {k: codes[v] for k, v in bare.items() if any_case.get(folded(k)) != codes[v]}
     if not reader.closed:  # An untested category takes the same path as an unseen one.
         any_case = {key: code for key, code in any_case.items() if code != _UNTESTED}
-    found = graph.constant(_UNSEEN)
-    found = _look_up(graph, cells, any_case, _in_any_case, found)
+    found = _look_up(graph, cells, any_case, _in_any_case, graph.constant(_UNSEEN))
     return _look_up(graph, cells, same_case, _escaped, found)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from frozentree._export import python_template as template
-from frozentree._export.chains import CellTest, Chains, NoBranch
+from frozentree._export.if_chains import CellTest, IfChains, NoBranch
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.cells import Cell
 from frozentree._model.nodes import Leaf, probabilities_of
@@ -25,25 +25,26 @@ def to_python(tree: Tree) -> str:
     >>> module["predict"]({"age": 25})
     'no'
     """
-    features = derived(tree, RowReader).cells
+    readers = derived(tree, RowReader).cells
     constants = f"FEATURES = {_tuple(feature.name for feature in tree.features)}"
     if tree.target.classes:
         constants += f"\nCLASSES = {_tuple(tree.target.classes)}"
-    readers = {text for feature in features for text in template.READERS[feature.holds]}
-    table = "".join(f"    {feature.name!r}: {_reader(feature)},\n" for feature in features)
+    functions = {source for reader in readers for source in template.READERS[reader.holds]}
+    table = "".join(f"    {reader.name!r}: {_reading_function(reader)},\n" for reader in readers)
     parts = [
         f"{template.HEADER}\n{constants}",
         template.CLASSIFIER if tree.target.classes else template.REGRESSOR,
         "\n".join(_decision(tree)),
         template.ROW,
-        *sorted(readers),
+        *sorted(functions),
         f"_READERS = {{\n{table}}}",
     ]
     return "\n\n\n".join(part.strip("\n") for part in parts) + "\n"
 
 
 def _decision(tree: Tree) -> Iterator[str]:
-    chains = Chains(tree)
+    """The lines of the function that holds the tree."""
+    chains = IfChains(tree)
     yield "def _decide(row):"
     for depth, test, then in chains:
         indent = "    " * (depth + 1)
@@ -72,22 +73,23 @@ def _condition(test: CellTest) -> str:
 
 
 def _answer(tree: Tree, leaf: Leaf) -> str:
+    """What `_decide` returns: the number, or the label and the probabilities."""
     if not tree.target.classes:
         return _literal(leaf.prediction)
     shares = (f"{_literal(label)}: {share!r}" for label, share in probabilities_of(leaf).items())
     return f"{_literal(leaf.prediction)}, {{{', '.join(shares)}}}"
 
 
-def _reader(feature: CellReader) -> str:
-    """An expression for the function that reads this feature's cells."""
-    if feature.holds != "text":
-        return f"_{feature.holds}"
-    new_types = () if feature.closed else (kind.__name__ for kind in feature.parsed_types)
+def _reading_function(reader: CellReader) -> str:
+    """An expression for the function that reads one feature's cells."""
+    if reader.holds != "text":
+        return f"_{reader.holds}"
+    new_types = () if reader.closed else (kind.__name__ for kind in reader.parsed_types)
     return (
         "_text(\n"
-        f"        known=frozenset({sorted(feature.known)}),\n"
-        f"        unpadded={dict(feature.unpadded)},\n"
-        f"        spellings={dict(feature.spellings)},\n"
+        f"        known=frozenset({sorted(reader.known)}),\n"
+        f"        unpadded={dict(reader.unpadded)},\n"
+        f"        spellings={dict(reader.spellings)},\n"
         f"        new_types={_tuple(sorted(new_types))},\n"
         "    )"
     )

@@ -1,25 +1,22 @@
-"""A tree as one SQL expression."""
+"""A tree as one SQL expression.
 
-import math
-import sys
+The expression reads each tested column once, into a field of a row, and a CASE then tests those
+fields. With `clean=True` there is no such row, and the CASE tests the columns themselves.
+"""
+
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from frozentree._export.chains import (
-    CellTest,
-    Chains,
-    NoBranch,
-    Relation,
-    free_name,
-    is_double,
-    predictions,
-)
-from frozentree._export.sql_cells import MISSING_WORDS, ColumnSql, Names
+from frozentree._export.if_chains import IfChains, NoBranch
+from frozentree._export.output_columns import free_name, predictions
+from frozentree._export.sql_categories import CategorySql
+from frozentree._export.sql_cells import MISSING_WORDS, ColumnSql, Variables
+from frozentree._export.sql_conditions import Operand, condition_sql, is_large
 from frozentree._export.sql_dialects import Dialect
 from frozentree._export.sql_engines import ENGINES, MYSQL_TYPES
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import EXACT_INTEGERS, Cell, listed, shown
+from frozentree._model.cells import Cell, listed, shown
 from frozentree._model.errors import FormatError, OptionError
 from frozentree._model.nodes import Leaf, probabilities_of
 from frozentree._model.reading import RowReader
@@ -78,29 +75,41 @@ def routing_sql(
     `values` is given the leaves from left to right, then the defaults, and returns a cell for
     each: all of one type, or `None` for NULL.
     """
-    chains, writer = Chains(tree), Dialect(dialect)
+    chains, writer = IfChains(tree), Dialect(dialect)
     readers = derived(tree, RowReader).cells
     _require_distinct_names(tree, writer)
     results = values(chains.answers)
     if clean:
-        return _case(chains, results, writer, {r.name: _clean(r, writer) for r in readers})
+        return _case(chains, results, writer, {r.name: _clean_operand(r, writer) for r in readers})
     row, engine = free_name("_cell", tree), writer.engine
-    names = Names(*(free_name(name, tree) for name in ("w", "zone", "padding", "markers")))
-    fields, operands = _fields(tree, writer, names._replace(padding="", markers=""), row)
+    variables = Variables(word=free_name("w", tree), zone=free_name("zone", tree))
+    fields, operands = _fields(tree, writer, variables, row)
     body = _case(chains, results, writer, operands)
     if not fields:
         return body
-    sql = _bound(row, fields, body, writer)
+    repeating = _with_row(row, fields, body, writer)
     if not engine.share:
-        return sql
-    shared = engine.share.format(
-        body=_bound(row, _fields(tree, writer, names, row)[0], body, writer),
+        return repeating
+    # With many columns it is shorter to write the padding and the markers once, as variables.
+    padding, markers = free_name("padding", tree), free_name("markers", tree)
+    fields, _ = _fields(tree, writer, variables._replace(padding=padding, markers=markers), row)
+    sharing = engine.share.format(
+        body=_with_row(row, fields, body, writer),
+        padding=padding,
+        characters=engine.padding,
+        markers=markers,
         items=writer.literals(MISSING_WORDS),
         rows=", ".join(f"({writer.literal(word)})" for word in MISSING_WORDS),
-        characters=engine.padding,
-        **names._asdict(),
     )
-    return min(sql, shared, key=len)
+    return min(repeating, sharing, key=len)
+
+
+def column_sql(
+    reader: CellReader, dialect: Dialect, variables: Variables | None = None
+) -> ColumnSql:
+    """The writer of the SQL that reads one feature."""
+    kind = CategorySql if reader.holds == "text" else ColumnSql
+    return kind(reader, dialect, variables or Variables())
 
 
 class _Field(NamedTuple):
@@ -111,38 +120,30 @@ class _Field(NamedTuple):
     sql: str
 
 
-class _Operand(NamedTuple):
-    """What the tests of a feature compare, and how they write the values to compare it with."""
-
-    sql: str
-    literal: Callable[[Any], str]
-    integer: str = ""  # The cell's exact integer, which tests of large numbers try first.
-    finite: bool = False
-
-
 def _fields(
-    tree: Tree, dialect: Dialect, names: Names, row: str
-) -> tuple[list[_Field], dict[str, _Operand]]:
+    tree: Tree, dialect: Dialect, variables: Variables, row: str
+) -> tuple[list[_Field], dict[str, Operand]]:
     """The fields of the row, and for each feature the operand that refers to them."""
     fields, operands = [], {}
     for reader in derived(tree, RowReader).cells:
-        if dialect.name == "mysql":
-            names = Names(word=free_name(f"w{reader.position}", tree))
-            fields.append(_Field(names.word, "word", ColumnSql(reader, dialect).word()))
-        column, name, integer = ColumnSql(reader, dialect, names), reader.name, ""
+        if dialect.name == "mysql":  # It has no variables, so each column's word is a field too.
+            variables = Variables(word=free_name(f"w{reader.position}", tree))
+            fields.append(_Field(variables.word, "word", column_sql(reader, dialect).word()))
+        column, name = column_sql(reader, dialect, variables), reader.name
         if name.lower() in ("true", "false"):  # SQLite renames such a column of a subquery.
             name = free_name(name.lower(), tree)
         fields.append(_Field(name, reader.holds, column.read()))
-        if dialect.name != "sqlite" and any(map(_is_wide, reader.tested)):  # SQLite needs no help.
+        operand = Operand(f"{row}.{dialect.identifier(name)}", column.value)
+        # SQLite compares an integer with a double exactly. The others need the integer apart.
+        if dialect.name != "sqlite" and any(map(is_large, reader.tested)):
             integer = free_name(f"integer_{reader.position}", tree)
-            fields.append(_Field(integer, "integer", column.integer()))
-        operands[reader.name] = _Operand(
-            f"{row}.{dialect.identifier(name)}", column.value, integer and f"{row}.{integer}"
-        )
+            fields.append(_Field(integer, "integer", column.read_integer()))
+            operand = operand._replace(integer=f"{row}.{integer}")
+        operands[reader.name] = operand
     return fields, operands
 
 
-def _bound(row: str, fields: Sequence[_Field], body: str, dialect: Dialect) -> str:
+def _with_row(row: str, fields: Sequence[_Field], body: str, dialect: Dialect) -> str:
     """The body, in which `row.name` stands for each of the fields."""
     engine = dialect.engine
     if dialect.name == "mysql":
@@ -154,6 +155,7 @@ def _bound(row: str, fields: Sequence[_Field], body: str, dialect: Dialect) -> s
 
 
 def _json_table(fields: Sequence[_Field], dialect: Dialect) -> str:
+    """The fields as a MySQL table of one row."""
     values = ",\n  ".join(field.sql for field in fields)
     columns = ",\n  ".join(
         f"{dialect.identifier(field.name)} {MYSQL_TYPES[field.kind]} PATH '$[{at}]'"
@@ -162,19 +164,21 @@ def _json_table(fields: Sequence[_Field], dialect: Dialect) -> str:
     return f"JSON_TABLE(JSON_ARRAY(\n  {values}\n), '$' COLUMNS (\n  {columns}\n))"
 
 
-def _clean(reader: CellReader, dialect: Dialect) -> _Operand:
+def _clean_operand(reader: CellReader, dialect: Dialect) -> Operand:
+    """The column itself, made to compare exactly and in UTC where the dialect needs that."""
     syntax, name = dialect.syntax, dialect.identifier(reader.name)
     if dialect.name == "sqlite" and reader.holds in ("date", "datetime"):  # It stores them as text.
-        return _Operand(ColumnSql(reader, dialect).read(), dialect.literal)
+        return Operand(column_sql(reader, dialect).read(), dialect.literal)
     unpadded = {text.rstrip(" ") for text in reader.known}
     if dialect.name not in ENGINES and len(unpadded) < len(reader.known):
         raise FormatError(
             f"{reader.name!r} has categories that differ only in trailing spaces, "
             f"which {dialect.name} may ignore."
         )
-    zoned = reader.holds == "datetime" and syntax.instant
+    is_instant = reader.holds == "datetime" and syntax.instant
+    literal = syntax.instant.format if is_instant else dialect.literal
     sql = syntax.compared.get(reader.holds, "{x}").format(x=name)
-    return _Operand(sql, syntax.instant.format if zoned else dialect.literal, finite=syntax.finite)
+    return Operand(sql, literal, finite=syntax.finite)
 
 
 def _require_distinct_names(tree: Tree, dialect: Dialect) -> None:
@@ -186,67 +190,12 @@ def _require_distinct_names(tree: Tree, dialect: Dialect) -> None:
             raise FormatError(f"{dialect.name} cannot tell {listed(names)} apart. Rename one.")
 
 
-def _is_wide(value: Cell) -> bool:
-    """Whether an integer might compare otherwise with the value once rounded to a double."""
-    if isinstance(value, float):
-        return EXACT_INTEGERS <= abs(value) < math.inf
-    return isinstance(value, int) and abs(value) >= EXACT_INTEGERS
-
-
-def _condition(test: CellTest, operand: _Operand, dialect: Dialect) -> str:
-    cell, relation, values = operand.sql, test.relation, test.values
-    if not values:
-        return f"{cell} IS NULL" if test.missing else f"{cell} IS NOT NULL"
-    if len(values) > dialect.syntax.items:
-        raise FormatError(
-            f"A split on {test.feature!r} lists {len(values):,} values, "
-            f"and {dialect.name} allows {dialect.syntax.items:,}."
-        )
-    if operand.finite:  # A test against infinity has the same outcome for every number.
-        values = tuple(value for value in values if value not in (math.inf, -math.inf))
-        if not values and relation in ("<=", ">"):
-            relation = "not in" if (relation == "<=") == (test.values == (math.inf,)) else "in"
-    if operand.integer and any(map(_is_wide, values)):
-        compared = _wide(operand, relation, values)
-    else:
-        compared = _compare(cell, relation, list(map(operand.literal, values)))
-    return f"{compared} OR {cell} IS NULL" if test.missing else compared
-
-
-def _compare(cell: str, relation: Relation, literals: Sequence[str]) -> str:
-    if not literals:
-        return f"{cell} {'<>' if relation == 'in' else '='} {cell}"
-    if len(literals) > 1:
-        return f"{cell} {relation.upper()} ({', '.join(literals)})"
-    operator = {"in": "=", "not in": "<>"}.get(relation, relation)
-    return f"{cell} {operator} {literals[0]}"
-
-
-def _wide(operand: _Operand, relation: Relation, values: Sequence[Cell]) -> str:
-    """Integers are compared with integers, and doubles with doubles."""
-    numbers = [value for value in values if isinstance(value, int | float)]
-    most = 10**38 - 1
-    if relation in ("<=", ">"):
-        integers, doubles = [int(max(-most, min(numbers[0], most)))], [_at_most(numbers[0])]
-    else:
-        integers = [int(n) for n in numbers if abs(n) <= most and n == int(n)]
-        doubles = [float(n) for n in numbers if is_double(n)]
-    exact = _compare(operand.integer, relation, list(map(operand.literal, integers)))
-    rounded = _compare(operand.sql, relation, list(map(operand.literal, doubles)))
-    return f"COALESCE({exact}, {rounded})"
-
-
-def _at_most(number: int | float) -> float:
-    """The greatest double that is not above the number."""
-    nearest = float(max(-sys.float_info.max, min(number, sys.float_info.max)))
-    return nearest if nearest <= number else math.nextafter(nearest, -math.inf)
-
-
 def _case(
-    chains: Chains, results: Sequence[Cell], dialect: Dialect, operands: Mapping[str, _Operand]
+    chains: IfChains, results: Sequence[Cell], dialect: Dialect, operands: Mapping[str, Operand]
 ) -> str:
+    """The CASE that holds the tree, and gives each answer's result."""
     literal = cache(dialect.literal)
-    condition = cache(lambda test: _condition(test, operands[test.feature], dialect))
+    condition = cache(lambda test: condition_sql(test, operands[test.feature], dialect))
     example = next((result for result in results if result is not None), "")
     lines = ["CASE"]
     for depth, test, then in chains:
@@ -264,13 +213,14 @@ def _case(
             lines.append(f"{indent}  WHEN {condition(test)} THEN {result}")
         else:
             lines.append(f"{indent}  ELSE {result}\n{indent}END")
-    case = "\n".join(lines) if len(lines) > 2 else result
+    case = result if isinstance(chains.nodes[0], Leaf) else "\n".join(lines)
     if dialect.name == "postgres" and isinstance(example, float):  # Its 0.5e0 is NUMERIC.
         return f"CAST({case} AS DOUBLE PRECISION)"
     return case
 
 
 def _no_branch(feature: str, cell: str, dialect: Dialect, example: Cell) -> str:
+    """An expression of the example's type that stops the query."""
     if dialect.name not in ENGINES:
         raise FormatError(
             f"A query in {dialect.name} cannot be made to fail where a split has no branch. "

@@ -28,13 +28,13 @@ class Syntax(NamedTuple):
     unnameable: str = r"\A\Z|\$\{"  # So is a name that matches this. Hive fills in ${variables}.
     compared: Mapping[Holds, str] = {}  # Makes a clean column compare exactly, and in UTC.
     finite: bool = False  # Whether no column can hold an infinity.
-    integers: int = 2**63  # Every integer is smaller.
-    smallest: float = sys.float_info.min  # No double is nearer to 0.
+    integers: int = 2**63  # The size of every integer is below this.
+    smallest: float = sys.float_info.min  # No double but 0 is smaller in size.
     nesting: float = math.inf  # The most levels of CASE.
     items: float = math.inf  # The most values after IN.
 
 
-_RUN = Syntax(
+_TESTED = Syntax(
     date="DATE '{}'",
     datetime="TIMESTAMP '{}'",
     infinity="CAST('{}' AS DOUBLE)",
@@ -43,7 +43,8 @@ _RUN = Syntax(
     integers=10**38,
     smallest=0,
 )
-_SPARK = _RUN._replace(
+"""What the databases that the tests run on have in common."""
+_SPARK = _TESTED._replace(
     datetime="TIMESTAMP_NTZ '{}'",
     unnameable=Syntax().unnameable,
     compared={"datetime": f"IF(TYPEOF({{x}}) = 'timestamp', {SPARK_UTC}, TO_TIMESTAMP_NTZ({{x}}))"},
@@ -58,8 +59,8 @@ _TSQL = Syntax(
 )
 _NOT_ASCII = r"[^ -~]"  # The database's character set may lack it.
 _SYNTAXES = {
-    "duckdb": _RUN._replace(compared={"datetime": "MAKE_TIMESTAMP(EPOCH_US({x}))"}),
-    "mysql": _RUN._replace(
+    "duckdb": _TESTED._replace(compared={"datetime": "MAKE_TIMESTAMP(EPOCH_US({x}))"}),
+    "mysql": _TESTED._replace(
         infinity="",
         unnameable=r"(?as)\A\Z|\s\Z|[^\0-\uffff]|.{65}",
         bools=("0", "1"),
@@ -67,10 +68,10 @@ _SYNTAXES = {
         finite=True,
     ),
     # A literal without a type takes the column's, and a column without a zone ignores the offset.
-    "postgres": _RUN._replace(infinity="CAST('{}' AS FLOAT8)", instant="'{}+00'"),
+    "postgres": _TESTED._replace(infinity="CAST('{}' AS FLOAT8)", instant="'{}+00'"),
     "spark": _SPARK,
     # SQLite reads TRUE as a column if there is one of that name.
-    "sqlite": _RUN._replace(date="'{}'", datetime="'{}'", bools=("0", "1"), integers=2**63),
+    "sqlite": _TESTED._replace(date="'{}'", datetime="'{}'", bools=("0", "1"), integers=2**63),
     "bigquery": Syntax(
         datetime="DATETIME '{}'", instant="'{}'", infinity="CAST('{}' AS FLOAT64)", unwritable="\0"
     ),
@@ -111,6 +112,7 @@ class Dialect:
 
     @property
     def engine(self) -> Engine:
+        """The templates for reading cells, which only the databases that are tested have."""
         if self.name not in ENGINES:
             raise OptionError(
                 f"Cells can be read as predict reads them only in {listed(ENGINES)}. "
@@ -134,15 +136,15 @@ class Dialect:
         return (name if ascii_only else name.lower()).encode(errors="replace").lower()
 
     def literal(self, value: Cell) -> str:
+        """The value in SQL. One that the dialect cannot write exactly is refused."""
         match value:
             case None:
                 return "NULL"
             case str():
                 return self._string(value)
-            case bool() if self.syntax.bools:
-                return self.syntax.bools[value]
             case bool():
-                pass
+                if self.syntax.bools:
+                    return self.syntax.bools[value]
             case int() if -self.syntax.integers < value < self.syntax.integers:
                 return str(value)
             case int():
@@ -153,7 +155,9 @@ class Dialect:
                 return self.syntax.infinity.format("Infinity" if value > 0 else "-Infinity")
             case float() if not value or self.syntax.smallest <= abs(value) < math.inf:
                 text = repr(value)  # Without an exponent or a suffix it would be a decimal.
-                return text + ("d" if self.name == "oracle" else "" if "e" in text else "e0")
+                if self.name == "oracle":
+                    return f"{text}d"
+                return text if "e" in text else f"{text}e0"
             case datetime() if self.syntax.datetime:
                 return self.syntax.datetime.format(value)
             case date() if type(value) is date:
@@ -199,7 +203,8 @@ def _sqlite_double(number: float) -> str:
     digits = int(repr(number).partition("e")[0].replace(".", ""))  # Decimal arithmetic may round.
     if abs(digits) < EXACT_INTEGERS and 0 <= places <= 22:
         return repr(number) if decimal == number else f"{digits} / 1e{places}"
+    # Any other double is its 53-bit mantissa, scaled by powers of two that fit in an integer.
     fraction, exponent = math.frexp(number)
-    words, rest = divmod(abs(exponent - 53), 62)
+    times, rest = divmod(abs(exponent - 53), 62)
     scale = " * " if exponent > 53 else " / "
-    return scale.join([f"{int(fraction * 2**53)} * 1.0", *[str(2**62)] * words, str(2**rest)])
+    return scale.join([f"{int(fraction * 2**53)} * 1.0", *[str(2**62)] * times, str(2**rest)])

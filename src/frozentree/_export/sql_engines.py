@@ -1,7 +1,7 @@
 """The SQL that reading a cell takes, for each database that the tests run on.
 
-In the templates, `x` is the column and `w` is its word: the cell as text, without padding and in
-lower case. `fail` stops the query.
+In the templates, `x` is the column, `text` is the cell as text, and `w` is its word: that text
+without padding and in lower case. `fail` stops the query.
 """
 
 import math
@@ -17,27 +17,27 @@ class Engine(NamedTuple):
     """Templates for what no two databases spell alike."""
 
     bind: str  # Evaluates {cells} once for each row, and {body} with them as the fields of {row}.
-    field: str
+    field: str  # One of the {cells}, which has a {name} and a {value}.
     let: str  # Evaluates {value} once, and {body} with it as {name}.
     share: str  # Like `let`, for the padding and the markers. MySQL has neither.
-    fail: str
-    padding: str
-    text: str
+    fail: str  # Stops the query with a {message}. Its type is that of the {example}.
+    padding: str  # The characters of `PADDING`, as `trim` takes them.
+    text: str  # The cell as text.
     number: str  # The cell if it is of a numeric type, and otherwise {parsed}.
     parse: str  # The number that a word spells. Any other word fails.
     real: str  # The value of a float or decimal cell.
     moment: str  # The time in UTC from its {clock} and its {zone}, which may be empty.
-    is_type: Mapping[type, str]  # For the types that print otherwise than in Python.
-    number_words: Mapping[str, float] = {}  # Those that `parse` does not know.
+    is_type: Mapping[type, str]  # Tests for the types that print otherwise than in Python.
+    number_words: Mapping[str, float] = {}  # The words for numbers that `parse` does not know.
     iso: str = "{text}"  # Like `text`, but a date or time is in ISO 8601 with any offset.
     decoded: str = "{text}"  # Like `text`, but bytes are read as UTF-8.
     collate: str = ""  # Makes text compare exactly, whatever its column does.
     trim: str = "TRIM({text}, {padding})"
-    zone: str = "LTRIM(SUBSTR({w}, 12), ':.,0123456789')"
-    markers: str = "({items})"
+    zone: str = "LTRIM(SUBSTR({w}, 12), ':.,0123456789')"  # What follows the time of day.
+    markers: str = "({items})"  # The words that mean "missing", as `unmarked` takes them.
     unmarked: str = "{w} NOT IN {markers}"
-    matches: str = ""
-    character: str = "CHR({0})"
+    matches: str = ""  # Whether the word matches a regular expression, the {pattern}.
+    character: str = "CHR({0})"  # The character with this code point.
     misfolded: str | None = None  # The letters that LOWER gets wrong. `None` is all outside ASCII.
 
 
