@@ -96,6 +96,16 @@ def test_any_number_of_numbered_classes_is_accepted_beside_a_feature_named_y():
     assert np.array_equal(model.predict(frame), labels)
 
 
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_labels_may_have_the_name_that_an_unnamed_column_gets(container):
+    model = TreeClassifier().fit(container([[0], [5]]), pd.Series(["A", "B"], name="x0"))
+    assert (model.tree_.target.name, model.predict([[5]])) == ("x0_", ["B"])
+
+
+def test_one_number_is_the_weight_of_every_row():
+    assert TreeRegressor().fit([[0], [5]], [1, 2], sample_weight=3).tree_.root.stats.weight == 6
+
+
 def test_labels_left_among_the_features_are_refused():
     with pytest.raises(ft.DataError, match="also among the features"):
         TreeClassifier().fit(FRAME, Y)

@@ -128,6 +128,7 @@ else:
         return sorted({*globals(), *__all__})
 
 
+# A tree prints and displays itself with these, which its own layer cannot import.
 _VIEWS.update(text=to_text, svg=to_svg)
 
 __all__ = [

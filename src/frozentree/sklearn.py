@@ -34,6 +34,8 @@ _Constraints: TypeAlias = Mapping[str, int] | Iterable[int] | None
 
 
 class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
+    """What the classifier and the regressor share: their checks, and the call of the learner."""
+
     _task: ClassVar[Task]
     _learners: ClassVar[tuple[str, ...]]
 
@@ -56,40 +58,43 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def apply(self, X: Any) -> Array:
         """The number of each row's leaf, as `leaf_ids` gives it. Splits are not counted."""
-        rows = self._rows(X)
-        return leaf_ids(self.tree_, rows)
+        return self._for_each_row(leaf_ids, X)
 
-    def _training(self, data: Any, y: Any, weights: Any) -> tuple[Any, Array, str]:
+    def _checked_training(self, data: Any, y: Any, weights: Any) -> tuple[Any, Array, str]:
         """The table and the labels, checked as scikit-learn expects, and a name for the labels."""
         require_same_order(*map(pandas_index, (data, y, weights)))
         self._fitted_on_frame = _is_frame(data)
         table = data if _is_frame(data) else _array(data)
         validate_data(self, table, y, skip_check_array=True)
-        names, name = list(getattr(self, "feature_names_in_", ())), getattr(y, "name", None)
-        if name in names:
+        given, name = list(getattr(self, "feature_names_in_", ())), getattr(y, "name", None)
+        if name in given:
             raise DataError(f"The labels, {name!r}, are also among the features. Drop that column.")
         if not isinstance(name, str) or not name:
             name = "y"
-            while name in names:
-                name += "_"
+        while name in (given or self._default_names()):
+            name += "_"
         return table, column_or_1d(y, warn=True), name
 
     def _grow(self, table: Any, y: Array, weights: Any, **given: Any) -> Self:
+        """Call the learner, with the parameters as its options, and prune its tree."""
         options = self.get_params(deep=False) | given
         learner, alpha = options.pop("learner"), options.pop("ccp_alpha")
         check_number("ccp_alpha", alpha, 0)
-        options["monotonic"] = self._monotonic(table, options.pop("monotonic_cst")) or None
         if not callable(learner):
             known = {name: getattr(frozentree, name) for name in self._learners}
             learner = chosen("learner", learner, known)
         if "task" in inspect.signature(learner).parameters:
             options["task"] = self._task
-        if options["monotonic"] and self._task == "classification" and len(np.unique(y)) == 2:
-            options["classes"] = np.unique(y)  # One of the two may have no weight.
-        if weights is not None:
-            options["weights"] = column_or_1d(weights)
+        if monotonic := self._monotonic(table, options.pop("monotonic_cst")):
+            options["monotonic"] = monotonic
+            if self._task == "classification" and len(classes := np.unique(y)) == 2:
+                options["classes"] = classes  # One of the two may have no weight.
+        if isinstance(weights, Real):
+            options["weights"] = np.full(len(y), weights)
+        elif weights is not None:
+            options["weights"] = column_or_1d(weights, input_name="sample_weight")
         if not _is_frame(table):  # Names say that the first row is data, and no header.
-            options["features"] = [f"x{at}" for at in range(self.n_features_in_)]
+            options["features"] = self._default_names()
         tree = learner(table, y, **{k: value for k, value in options.items() if value is not None})
         if bool(tree.target.classes) != (self._task == "classification"):
             raise OptionError(
@@ -99,8 +104,12 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         self.tree_ = frozentree.prune(tree, alpha=alpha) if alpha else tree
         return self
 
+    def _default_names(self) -> list[str]:
+        return [f"x{at}" for at in range(self.n_features_in_)]
+
     def _names(self, table: Any) -> list[str]:
-        return list(raw_table(table).names or [f"x{at}" for at in range(self.n_features_in_)])
+        """The names that the tree will give to the table's columns."""
+        return list(raw_table(table).names or self._default_names())
 
     def _monotonic(self, table: Any, given: Any) -> dict[str, int]:
         """`monotonic_cst` as the learners take it: by name, and without the zeros."""
@@ -122,9 +131,13 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             raise OptionError(f"monotonic_cst has the values 1, -1 and 0; got {listed(wrong)}.")
         return {name: int(sign) for name, sign in given.items() if sign}
 
-    def _rows(self, data: Any) -> Any:
-        """Columns are read by label if both tables have labels, and otherwise by position."""
+    def _for_each_row(self, function: Callable[[Tree, Any], Array], data: Any) -> Array:
+        """`function(tree_, data)`, once the estimator and the data have been checked."""
         check_is_fitted(self, "tree_")
+        return function(self.tree_, self._checked_rows(data))
+
+    def _checked_rows(self, data: Any) -> Any:
+        """Columns are read by label if both tables have labels, and otherwise by position."""
         if _is_frame(data) and hasattr(self, "feature_names_in_"):
             return data
         if _is_frame(data) and self._fitted_on_frame and str not in map(type, data.columns):
@@ -187,15 +200,16 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. `classes_` keeps a label even if all its rows have weight 0."""
-        table, labels, name = self._training(X, y, sample_weight)
+        table, labels, name = self._checked_training(X, y, sample_weight)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         # Naming the labels too makes them classes, however many different numbers they are.
         categorical = [name, *self._categorical_features(table)]
         self._grow(table, labels, sample_weight, target=name, categorical=categorical)
         self.classes_ = np.unique(labels)
+        # The tree merges labels such as " b" and "b " into "b", which is then a class too.
         if new := set(self.tree_.target.classes) - set(map(to_cell, self.classes_)):
-            self.classes_ = np.unique([*self.classes_, *new])  # Padded twins get a bare spelling.
+            self.classes_ = np.unique([*self.classes_, *new])
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -204,6 +218,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         return float(super().score(X, y, sample_weight))
 
     def _categorical_features(self, table: Any) -> list[str]:
+        """The names of the features that `categorical` stands for."""
         if self.categorical is not True:
             return [] if self.categorical is False else as_names(self.categorical)
         others = as_names(self.numeric) + as_names(self.ignore)
@@ -211,13 +226,11 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The label for each row."""
-        rows = self._rows(X)
-        return predict_many(self.tree_, rows).astype(self.classes_.dtype)
+        return self._for_each_row(predict_many, X).astype(self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> Array:
         """The probabilities for each row, in the order of `classes_`."""
-        rows = self._rows(X)
-        shares = predict_proba_many(self.tree_, rows)
+        shares = self._for_each_row(predict_proba_many, X)
         position = {to_cell(label): at for at, label in enumerate(self.classes_)}
         every = np.zeros((len(shares), len(self.classes_)))
         every[:, [position[label] for label in self.tree_.target.classes]] = shares
@@ -264,13 +277,12 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree."""
-        table, amounts, name = self._training(X, y, sample_weight)
+        table, amounts, name = self._checked_training(X, y, sample_weight)
         return self._grow(table, amounts, sample_weight, target=name)
 
     def predict(self, X: Any) -> Array:
         """The number for each row."""
-        rows = self._rows(X)
-        return predict_many(self.tree_, rows)
+        return self._for_each_row(predict_many, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, R squared."""
