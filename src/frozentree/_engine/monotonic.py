@@ -16,30 +16,39 @@ from frozentree._table.typed_table import class_costs
 
 
 def directions(tree: ArrayTree) -> Ints:
-    """For each node: 1 if its second child may not be below its first, -1 for the reverse, or 0."""
-    splits, signs = tree.splits, np.array([*(e.feature.monotonic for e in tree.encodings), 0])
-    found: Ints = np.where(tree.n_children, signs[splits.feature], 0)
+    """For each node: 1 if its second child may not be below its first, -1 for the reverse, or 0.
+
+    It is `FLAT` for a split of monotonic categories that does not follow their order.
+    """
+    splits = tree.splits
+    signs = np.array([encoding.feature.monotonic for encoding in tree.encodings])
+    nodes, found = np.flatnonzero(tree.n_children), np.zeros(len(tree), dtype=np.int64)
+    found[nodes] = signs[splits.feature[nodes]]
     for node in np.flatnonzero((splits.last_key > splits.first_key) & (found != 0)).tolist():
-        encoding, keys = tree.encodings[splits.feature[node]], tree.keys_of(np.array([node]))
-        left = {(encoding.levels or ())[int(key)] for key in keys[~np.isnan(keys)]}
-        order, size = encoding.feature.order, len(left)
-        if splits.is_multiway[node]:
-            found[node] = FLAT
-        elif not left or left == set(order):
-            found[node] = 0
-        elif left != set(order[:size]):
-            found[node] = -found[node] if left == set(order[-size:]) else FLAT
+        found[node] = FLAT if splits.is_multiway[node] else _group_direction(tree, node)
     return found
 
 
+def _group_direction(tree: ArrayTree, node: int) -> int:
+    """The direction of a split that sends a group of values left."""
+    encoding, keys = tree.encodings[tree.splits.feature[node]], tree.keys_of(np.array([node]))
+    left = {(encoding.levels or ())[int(key)] for key in keys[~np.isnan(keys)]}
+    order, sign = encoding.feature.order, int(encoding.feature.monotonic)
+    if not left or left == set(order):  # Only missing values are split off.
+        return 0
+    if left == set(order[: len(left)]):
+        return sign
+    return -sign if left == set(order[-len(left) :]) else FLAT
+
+
 def isotonic(tree: ArrayTree, values: Floats) -> Floats:
-    """The nearest values that obey the constraints. The leaves decide, and the splits follow."""
+    """The nearest values that obey the constraints. Only the leaves' values have any weight."""
     places, sizes = tree.preorder(), tree.summed_up(np.ones(len(tree), dtype=np.int64))
-    order, seconds = places.argsort(), np.minimum(tree.first_child + 1, len(tree) - 1)
-    weights, fitted = tree.stats.weights * (tree.n_children == 0), values[order]
-    layout = (
-        field[order] for field in (directions(tree), places[seconds], places + sizes, weights)
-    )
+    second_child = np.minimum(tree.first_child + 1, len(tree) - 1)
+    weights = tree.stats.weights * (tree.n_children == 0)
+    fields = directions(tree), places[second_child], places + sizes, weights, values
+    preorder = places.argsort()
+    *layout, fitted = (field[preorder] for field in fields)
     Kernel(fit_isotonic)(4 * tree.routing_steps(len(tree)), *layout, fitted)
     return fitted[places] + 0.0
 
@@ -56,9 +65,9 @@ def with_constrained_values(tree: ArrayTree, values: Floats) -> ArrayTree:
     if not isinstance(tree.stats, ClassStats):
         return attrs.evolve(tree, values=values)
     changed = values != constrained_values(tree)
-    own = ClassMatrix.from_dense(np.column_stack([1 - values, values]) * changed[:, None])
-    labels = np.where(changed, own.costed(class_costs(tree.target)).majority(), tree.values)
-    return attrs.evolve(tree, values=labels, probabilities=own.or_else(tree.probabilities or own))
+    new = ClassMatrix.from_dense(np.column_stack([1 - values, values]) * changed[:, None])
+    labels = np.where(changed, new.costed(class_costs(tree.target)).majority(), tree.values)
+    return attrs.evolve(tree, values=labels, probabilities=new.or_else(tree.probabilities or new))
 
 
 def is_monotonic(tree: ArrayTree) -> bool:

@@ -28,6 +28,7 @@ from frozentree._learn.pruning import confidence_of
 from frozentree._model.tree import Tree
 from frozentree._table.containers import Data
 from frozentree._table.typed_columns import ReadOptions
+from frozentree._table.typed_table import TypedTable
 
 RAISE = policy.Kernel(raise_subtrees)
 _SEARCH = SearchOptions(min_leaf=2.0, ratio_power=1.0, penalty=1.0, quinlan=True)
@@ -49,24 +50,21 @@ def c45(
     interval = None if confidence is None else confidence_of(confidence)
     refuse_options(options, "c45", "monotonic")
     table = with_relative_weights(table_for(data, y, options, ReadOptions()))
-    weight = math.fsum(table.row_weights())
-    # A column with nearly a value for each row would inflate the average gain.
-    few = [not is_unordered(c) or len(c.levels) - 1 < 0.3 * weight for c in table.columns]
-    averaged, start = np.array(few, dtype=np.int64) | (not any(few)), Start(table, options)
-    tree = _collapsed(
-        grow(start, entropy, MULTIWAY, _SEARCH, options, averaged), table.class_costs()
-    )
+    start = Start(table, options)
+    grown = grow(start, entropy, MULTIWAY, _SEARCH, options, _averaged_columns(table))
+    tree = _collapsed(grown, table.class_costs())
     cells = tree.encoded(table.columns, len(table.y))
     if interval:
-        origins = _pruned_origins(tree, cells, start, interval).tolist()
-        grown, roots = tree, range(tree.n_roots)
-
-        def placed(nodes: range) -> list[int]:
-            return [origins[node] if origins[node] >= 0 else ~node for node in nodes]
-
-        tree = tree.relinked(placed(roots), lambda node: placed(grown.children(node)))
+        tree = _rearranged(tree, _pruned_origins(tree, cells, start, interval))
     tree, leaves = tree.widened(cells, start.root_of_row)
     return start.finished(tree.measured(table, leaves))
+
+
+def _averaged_columns(table: TypedTable) -> Ints:
+    """Which columns count in the average gain. One with very many categories would inflate it."""
+    most = 0.3 * math.fsum(table.row_weights())
+    few = [not is_unordered(column) or len(column.levels) - 1 < most for column in table.columns]
+    return np.array(few if any(few) else [True] * len(few), dtype=np.int64)
 
 
 def _collapsed(tree: ArrayTree, costs: Floats) -> ArrayTree:
@@ -77,35 +75,54 @@ def _collapsed(tree: ArrayTree, costs: Floats) -> ArrayTree:
     return tree.cut(tree.summed_up(errors * (tree.n_children == 0)) >= errors - 1e-3 * costs.min())
 
 
+def _rearranged(tree: ArrayTree, origins: Ints) -> ArrayTree:
+    """The tree with each node replaced by its origin, or by a leaf where that is -1."""
+    replacements = np.where(origins >= 0, origins, ~np.arange(len(tree))).tolist()
+    return tree.relinked(
+        replacements[: tree.n_roots], lambda node: [replacements[at] for at in tree.children(node)]
+    )
+
+
 def _pruned_origins(tree: ArrayTree, cells: Floats, start: Start, confidence: Confidence) -> Ints:
     """For each node, the split that it has after pruning and raising, or -1 if it is a leaf."""
-    table, rows, size, top = start.table, len(cells), len(tree), tree.n_roots
-    costs, routes = table.class_costs(), tree.routes
+    table, costs, routes = start.table, start.table.class_costs(), tree.routes
+    routes = routes._replace(links=routes.links.copy(), thresholds=routes.thresholds.copy())
     tally = np.zeros(len(costs))
     labels = Labels(table.y.astype(np.int64), table.row_weights(), costs, costs.min(), tally)
-    kinds = 4 * [np.int64] + [float, float, np.int64, float, float]
-    stack = Stack(*(np.zeros(rows + size + 1, kind) for kind in kinds))
-    stack.nodes[:top], stack.parents[:top] = range(top), -1
-    stack.starts[1:top] = (ends := np.bincount(start.root_of_row).cumsum())[:-1]
-    stack.ends[:top] = ends
-    categories = np.array([*(len(own.levels) for own in table.columns), 0])
-    room = categories[tree.splits.feature] * tree.splits.is_multiway
-    new_leaves = 2 * size + np.append(0, room.cumsum())
-    sorting = Sorting(
-        np.tile(start.root_of_row.argsort(kind="stable"), 2),
-        np.empty(rows, dtype=np.int64),
-        np.empty(rows, dtype=np.int64),
-        np.empty(rows, dtype=np.int32),
-        new_leaves,
-        np.zeros(new_leaves[-1], dtype=np.int64),
-    )
-    pruned = Pruned(*(np.zeros(new_leaves[-1], kind) for kind in 2 * [np.int64] + 2 * [float]))
-    origins = np.where(tree.n_children, np.arange(size), -1)
-    routes = routes._replace(links=routes.links.copy(), thresholds=routes.thresholds.copy())
+    stack, sorting = _stack_of_roots(tree, start.root_of_row), _sorting(tree, start)
+    places = len(sorting.sizes)
+    pruned = Pruned(*np.zeros((2, places), np.int64), *np.zeros((2, places)))
+    origins, top = np.where(tree.n_children, np.arange(len(tree)), -1), tree.n_roots
     fixed = routes, as_matrix(cells), labels, stack, sorting, pruned, origins, confidence
     while top:
-        is_compiled = policy.prepare([RAISE], 4 * tree.routing_steps(rows))
+        is_compiled = policy.prepare([RAISE], 4 * tree.routing_steps(len(cells)))
         budget = CALL_STEPS if is_compiled else PLAIN_CALL_STEPS
         top = policy.call(RAISE, is_compiled, *fixed, start.spare_leaves is None, top, budget)
         policy.count_plain(0 if is_compiled or not top else 8 * budget)
     return origins
+
+
+def _stack_of_roots(tree: ArrayTree, root_of_row: Ints) -> Stack:
+    room, roots = len(root_of_row) + len(tree) + 1, tree.n_roots
+    nodes, starts, ends, parents, heaviest = np.zeros((5, room), np.int64)
+    errors, leaves, weights, ranks = np.zeros((4, room))
+    nodes[:roots], parents[:roots] = range(roots), -1
+    ends[:roots] = np.bincount(root_of_row).cumsum()
+    starts[1:roots] = ends[: roots - 1]
+    return Stack(nodes, starts, ends, parents, errors, leaves, heaviest, weights, ranks)
+
+
+def _sorting(tree: ArrayTree, start: Start) -> Sorting:
+    """A multiway split may get a new leaf for each category. Those are numbered after the nodes."""
+    rows = len(start.root_of_row)
+    categories = np.array([*(len(column.levels) for column in start.table.columns), 0])
+    room = categories[tree.splits.feature] * tree.splits.is_multiway
+    new_leaves = 2 * len(tree) + np.append(0, room.cumsum())
+    return Sorting(
+        rows=np.tile(start.root_of_row.argsort(kind="stable"), 2),
+        spare=np.empty(rows, dtype=np.int64),
+        batch=np.empty(rows, dtype=np.int64),
+        stops=np.empty(rows, dtype=np.int32),
+        new_leaves=new_leaves,
+        sizes=np.zeros(new_leaves[-1], dtype=np.int64),
+    )

@@ -1,4 +1,4 @@
-"""The options that say more of a table than its cells do: `classes`, `monotonic` and the loss."""
+"""Applying `classes`, `monotonic` and the loss to a table that has been read."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,6 +20,7 @@ from frozentree._table.typed_table import TypedTable
 
 
 def with_classes(table: TypedTable, classes: Iterable[Any] | None) -> TypedTable:
+    """The table with these as its classes, which must include every label that it has."""
     if classes is None:
         return table
     if not (found := table.target.classes):
@@ -29,8 +30,10 @@ def with_classes(table: TypedTable, classes: Iterable[Any] | None) -> TypedTable
     except (TreeError, WrongTypeError) as error:
         raise OptionError(f"classes= lists the labels. {error}") from None
     index = {label: at for at, label in enumerate(target.classes)}
-    reader = index and CellReader(Feature(target.name, "categorical", categories=target.classes))
-    places = [index.get(reader.read(label), -1) if reader else -1 for label in found]
+    if not index:
+        raise OptionError("classes= lists the labels, so it cannot be empty.")
+    reader = CellReader(Feature(target.name, "categorical", categories=target.classes))
+    places = [index.get(reader.read(label), -1) for label in found]
     if others := [label for label, at in zip(found, places, strict=True) if at < 0]:
         raise DataError(f"The labels {listed(others)} are not among classes= ({listed(index)}).")
     return table._replace(target=target, y=np.array(places, dtype=np.int32)[table.y])
@@ -65,22 +68,22 @@ def with_constraints(
     if not (signs := _signs(monotonic, [feature.name for feature in table.features])):
         return table
     if len(classes := table.target.classes) not in (0, 2):
+        hint = " Name both in classes=." if len(classes) == 1 else ""
         raise OptionError(
             f"monotonic= is for regression or two classes, but {table.target.name!r} has "
-            f"{len(classes)}: {listed(classes)}." + " Name both in classes=." * (len(classes) == 1)
+            f"{len(classes)}: {listed(classes)}.{hint}"
         )
     named = set(signs) if categorical is True else as_names(categorical or None)
     columns = [
-        _constrained(own, signs[name], name in named)
-        if (name := own.feature.name) in signs
-        else own
-        for own in table.columns
+        _constrained(column, signs.get(column.feature.name, 0), column.feature.name in named)
+        for column in table.columns
     ]
     features = {f.name: f for f in (*table.features, *(column.feature for column in columns))}
     return table._replace(features=tuple(features.values()), columns=columns)
 
 
 def _signs(monotonic: Mapping[str, int] | None, names: list[str]) -> dict[str, int]:
+    """The features that `monotonic=` constrains, with their directions."""
     rule = "monotonic= maps a feature's name to 1 (rising), -1 (falling) or 0"
     if not isinstance(monotonic, Mapping | None):
         raise WrongTypeError(f"{rule}; got {shown(monotonic)}.")
@@ -92,6 +95,9 @@ def _signs(monotonic: Mapping[str, int] | None, names: list[str]) -> dict[str, i
 
 
 def _constrained(column: Column, sign: int, named_categorical: bool) -> Column:
+    """The column with a direction. Numbers that were read as categories become numeric."""
+    if not sign:
+        return column
     feature = column.feature
     if column.ranked or feature.holds == "bool":
         ordered = attrs.evolve(feature, monotonic=sign, order=column.levels[:-1])

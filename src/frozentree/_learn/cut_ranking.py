@@ -10,11 +10,13 @@ from frozentree._engine.criteria import squared_error
 from frozentree._engine.encoding import Encoding
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.kernels.column_scores import split_information
+from frozentree._engine.kernels.structs import at_least
 from frozentree._engine.node_stats import ClassMatrix, ClassStats, MomentStats, NodeStats
 from frozentree._engine.to_nodes import to_nodes
 from frozentree._learn.job import limited, scoring, table_for
 from frozentree._learn.options import Options, refuse_options
-from frozentree._learn.ranking import GROWTH_OPTIONS, RankedSplit, Ranking, Score, best_first
+from frozentree._learn.ranking import GROWTH_OPTIONS, RankedSplit, Ranking, Score, in_rank_order
+from frozentree._learn.row_sums import target_sums
 from frozentree._model.cells import midpoint, shown
 from frozentree._model.errors import OptionError
 from frozentree._model.stats import TOLERANCE
@@ -52,29 +54,54 @@ def rank_thresholds(
         )
     [column], recipe = table.columns, limited(recipe, options)
     values, places = _distinct(column)
-    thresholds = tuple(midpoint(*pair) for pair in pairwise(values))
-    has_gaps, totals = places.max() == len(values), _totals(table, places, len(values) + 1)
-    # Each side is summed from its own end, since a difference of sums would lose small weights.
-    gap, left, right = totals[-1], totals[:-2].cumsum(axis=0), totals[-2:0:-1].cumsum(axis=0)[::-1]
-    sides, codes = np.stack([left, right + gap], axis=1), np.arange(len(thresholds))
-    if has_gaps:
-        both = np.hstack([sides, np.stack([left + gap, right], axis=1)]).reshape(-1, 2, len(gap))
-        sides, codes = np.vstack([both, [[gap, totals[:-1].sum(axis=0)]]]), codes.repeat(2)
-    size, whole = len(sides), totals.sum(axis=0, keepdims=True)
-    stats = _stats(table, np.vstack([whole, sides.reshape(-1, len(gap))]))
+    has_missing = bool(places.max() == len(values))
+    sums = target_sums(table, slice(None), places, len(values) + 1, _centre(table))
+    sides = _sides_of_cuts(sums, has_missing)
+    stats = _stats(table, np.vstack([sums.sum(axis=0), sides.reshape(-1, sums.shape[1])]))
     risks, weights = stats.risks(measure, table.class_costs()), stats.weights[1:].reshape(-1, 2)
-    before, gains = float(risks[0]), np.maximum(risks[0] - risks[1::2] - risks[2::2], 0.0)
-    if not size:
-        return Ranking((), criterion, before)
+    impurity, gains = float(risks[0]), np.maximum(risks[0] - risks[1::2] - risks[2::2], 0.0)
+    if not len(sides):
+        return Ranking((), criterion, impurity)
+    encoding = Encoding(column.feature, tuple(midpoint(*pair) for pair in pairwise(values)))
+    splits = to_nodes(_stumps(table, encoding, stats, has_missing))
+    found = [
+        RankedSplit(column.feature.name, split, gain, float(split_information(pair)), gain, 0)
+        for split, gain, pair in zip(splits, gains.tolist(), weights, strict=False)
+        if at_least(min(pair), recipe.min_leaf) and gain + TOLERANCE * impurity >= recipe.min_gain
+    ]
+    return Ranking(in_rank_order(found, impurity), criterion, impurity)
 
+
+def _sides_of_cuts(sums: Floats, has_missing: bool) -> Floats:
+    """The sums on the left and right of each cut, from those of each value and then of the missing.
+
+    Any missing values go right and then left at each threshold, and are alone at the last cut.
+    """
+    present, missing = sums[:-1], sums[-1]
+    # Each side is summed from its own end, since a difference of sums would lose small weights.
+    left, right = present[:-1].cumsum(axis=0), present[:0:-1].cumsum(axis=0)[::-1]
+    if not has_missing:
+        return np.stack([left, right], axis=1)
+    both_ways = np.stack([left, right + missing, left + missing, right], axis=1)
+    return np.vstack([both_ways.reshape(-1, 2, len(missing)), [[missing, present.sum(axis=0)]]])
+
+
+def _stumps(
+    table: TypedTable, encoding: Encoding, stats: NodeStats, has_missing: bool
+) -> ArrayTree:
+    """A root for each cut. `stats` are the node's, and then those of each cut's two sides."""
+    left, right = stats.weights[1::2], stats.weights[2::2]
+    size, cuts = len(left), np.arange(len(left))
     splits = new_splits(3 * size)
-    splits.threshold[: len(codes)] = codes
-    is_heavier = weights[:, 0] * (1 - TOLERANCE) > weights[:, 1]
-    splits.missing_left[:size] = np.arange(size) % 2 if has_gaps else is_heavier
-    splits.last_key[size - 1] = has_gaps  # The last cut then tests the one key, for missing.
-    stats = stats.take(np.append(np.zeros(size, dtype=int), np.arange(2 * size) + 1))
-    stumps = ArrayTree(
-        encodings=(Encoding(column.feature, thresholds),),
+    if has_missing:
+        splits.threshold[:size], splits.missing_left[:size] = np.divmod(cuts, 2)
+        splits.last_key[size - 1] = 1  # The last cut tests the only key, which is for missing.
+    else:
+        splits.threshold[:size] = cuts
+        splits.missing_left[:size] = left * (1 - TOLERANCE) > right
+    stats = stats.take(np.append(np.zeros_like(cuts), np.arange(2 * size) + 1))
+    return ArrayTree(
+        encodings=(encoding,),
         target=table.target,
         n_children=np.repeat([2, 0], [size, 2 * size]),
         splits=splits,
@@ -82,13 +109,6 @@ def rank_thresholds(
         stats=stats,
         values=stats.values(table.class_costs()),
     )
-    found = [
-        RankedSplit(column.feature.name, split, gain, float(split_information(own)), gain, 0)
-        for split, gain, own in zip(to_nodes(stumps), gains.tolist(), weights, strict=False)
-        if min(own) >= recipe.min_leaf * (1 - TOLERANCE)
-        and gain + TOLERANCE * before >= recipe.min_gain
-    ]
-    return Ranking(best_first(found, before), criterion, before)
 
 
 def _distinct(column: Column) -> tuple[list[Any], Ints]:
@@ -98,22 +118,13 @@ def _distinct(column: Column) -> tuple[list[Any], Ints]:
     return [cell for cell in cells if cell is not None and cell == cell], places
 
 
-def _totals(table: TypedTable, places: Ints, size: int) -> Floats:
-    """For each value, each class's weight; or the weighted sums of 1, the offset and its square."""
-    weights = table.row_weights()
-    if width := len(table.target.classes):
-        return np.bincount(places * width + table.y, weights, size * width).reshape(size, width)
-    offsets = table.y - _centre(table)
-    return np.column_stack([np.bincount(places, weights * offsets**n, size) for n in range(3)])
-
-
 def _centre(table: TypedTable) -> float:
-    """Offsets from a middling target keep their precision when they are squared."""
+    """The target that is nearest to the mean."""
     return float(table.y[np.abs(table.y - np.average(table.y, weights=table.weights)).argmin()])
 
 
-def _stats(table: TypedTable, totals: Floats) -> NodeStats:
+def _stats(table: TypedTable, sums: Floats) -> NodeStats:
     if table.target.classes:
-        return ClassStats(totals.sum(axis=1), ClassMatrix.from_dense(totals))
-    weights, (offsets, squares) = totals[:, 0], totals.T[1:] / totals[:, 0]
+        return ClassStats(sums.sum(axis=1), ClassMatrix.from_dense(sums))
+    weights, (offsets, squares) = sums[:, 0], sums.T[1:] / sums[:, 0]
     return MomentStats(weights, _centre(table) + offsets, np.maximum(squares - offsets**2, 0.0))

@@ -9,7 +9,7 @@ from frozentree._engine.criteria import gini, squared_error
 from frozentree._engine.growing import Grower
 from frozentree._engine.kernels.structs import SUBSETS, SearchOptions
 from frozentree._engine.optimal.chains import MOST_LEVELS
-from frozentree._engine.optimal.improving import MOST_DEPTH, optimised
+from frozentree._engine.optimal.improving import MOST_DEPTH, Proof, optimised
 from frozentree._engine.optimal.subproblems import Size
 from frozentree._engine.packing import pack, ranges_of
 from frozentree._explain.wording import counted
@@ -56,9 +56,9 @@ class Optimality:
     def __str__(self) -> str:
         size = counted(len(leaves(self.tree)), "leaf", "leaves")
         found = f"{size} with a training loss of {self.loss:,.7g}"
-        bound = f"; no tree has under {self.lower_bound:,.7g}" * (self.lower_bound > 0)
         if self.proved:
             return f"{found}, proved optimal"
+        bound = f"; no tree has under {self.lower_bound:,.7g}" if self.lower_bound > 0 else ""
         return f"{found}, not proved: {self.shortfall}{bound}"
 
 
@@ -114,15 +114,20 @@ def optimal_report(
         tree, [proof] = optimised(
             packed, greedy, roots, size, recipe.min_leaf, budget, pool, report
         )
-    shortfalls = {
-        f"a column has too many categories to try every subset (at most {MOST_LEVELS})": (
-            not proof.has_all_splits
-        ),
-        "the effort ran out": not proof.is_complete,
-        "the weights, costs or targets vary too widely to compare trees": not proof.is_precise,
-    }
-    shortfall = ", and ".join(filter(shortfalls.get, shortfalls))
-    return Optimality(start.finished(tree), proof.loss, proof.lower_bound, shortfall)
+    return Optimality(start.finished(tree), proof.loss, proof.lower_bound, _shortfall(proof))
+
+
+def _shortfall(proof: Proof) -> str:
+    reasons = []
+    if not proof.has_all_splits:
+        reasons.append(
+            f"a column has too many categories to try every subset (at most {MOST_LEVELS})"
+        )
+    if not proof.is_complete:
+        reasons.append("the effort ran out")
+    if not proof.is_precise:
+        reasons.append("the weights, costs or targets vary too widely to compare trees")
+    return ", and ".join(reasons)
 
 
 def _size(max_depth: int | None, max_leaves: int | None) -> Size:
@@ -136,6 +141,7 @@ def _size(max_depth: int | None, max_leaves: int | None) -> Size:
 
 
 def _in_percent(advance: Callable[[int], object], budget: float) -> Callable[[int], None]:
+    """A function that is told of steps, and advances a bar by whole percents of the budget."""
     done = shown = 0
 
     def report(steps: int) -> None:

@@ -1,7 +1,7 @@
 """Cutting a grown tree back: by cost-complexity, pessimistically, or against held-out rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from statistics import NormalDist
 from typing import Any, Literal, TypeAlias, final
 
@@ -13,13 +13,14 @@ from frozentree._apply.routed_rows import arrays_of, stops_of
 from frozentree._database.remote_table import scoring_table
 from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.criteria import CLASS_CRITERIA, row_losses
-from frozentree._engine.jit.signatures import Flags, Floats
+from frozentree._engine.jit.signatures import Flags, Floats, Ints
 from frozentree._engine.kernels.subtree_raising import MARGIN, Confidence, estimated_errors
 from frozentree._engine.leaf_values import with_positive_rates
 from frozentree._engine.monotonic import constrained_values, is_monotonic, with_constrained_values
 from frozentree._engine.node_stats import ClassStats
 from frozentree._engine.to_nodes import grafted, nodes_of, to_nodes
 from frozentree._learn.options import check_number, chosen
+from frozentree._learn.row_sums import ways_up
 from frozentree._model.columns import costed
 from frozentree._model.errors import OptionError, TreeError
 from frozentree._model.nodes import Leaf, Node, probabilities_of
@@ -27,7 +28,7 @@ from frozentree._model.rewriting import rewrite
 from frozentree._model.stats import TOLERANCE, heaviest
 from frozentree._model.tree import Tree, require_tree, trusted_tree, with_true_claims
 from frozentree._table.containers import Data
-from frozentree._table.typed_table import class_costs
+from frozentree._table.typed_table import TypedTable, class_costs
 
 Risk: TypeAlias = Literal["gini", "entropy", "error"] | str
 Costs: TypeAlias = Mapping[Any, float] | None
@@ -69,7 +70,7 @@ def prune(
 ) -> Tree:
     """The smallest subtree of least `risk + alpha * leaves`, or the largest such within a size.
 
-    Risk is the leaves' mean impurity or error, or their variance for regression, so `alpha` is
+    Risk is the leaves' mean impurity or error, or their mean loss for regression, so `alpha` is
     scikit-learn's `ccp_alpha`. `costs` defaults to the tree's own.
 
     >>> from frozentree import cart, leaves
@@ -95,15 +96,14 @@ def prune_pessimistic(tree: Tree, *, confidence: float = 0.25, costs: Costs = No
     interval, tree = confidence_of(confidence), _prunable(tree, costs)
     if not isinstance(stats := arrays_of(tree).stats, ClassStats):
         raise TreeError("Pessimistic pruning counts errors. For a regression tree, use prune.")
-    counts = stats.counts.costed(class_costs(tree.target))
-    each = zip(
-        stats.weights.tolist(), counts.sums().tolist(), counts.greatest().tolist(), strict=True
-    )
+    cost_of_class = class_costs(tree.target)
+    counts = stats.counts.costed(cost_of_class)
+    nodes = np.column_stack([stats.weights, counts.sums(), counts.greatest()]).tolist()
     errors = [
-        estimated_errors(interval, w, own, own - most) if own else 0.0 for w, own, most in each
+        estimated_errors(interval, weight, total, total - majority) if total else 0.0
+        for weight, total, majority in nodes
     ]
-    margin = MARGIN * class_costs(tree.target).min()
-    return _cut_where_no_worse(tree, errors, [0.0] * len(errors), margin)
+    return _cut_where_no_worse(tree, errors, [0.0] * len(errors), MARGIN * cost_of_class.min())
 
 
 def prune_reduced_error(
@@ -126,30 +126,24 @@ def prune_reduced_error(
         data = remote.fetch()
     columns, table = read_labelled(tree, data, y, target, weights)
     require_known_labels(tree, table)
-    arrays, nodes, classes = (
-        arrays_of(tree),
-        stops_of(tree, columns, len(table.y)),
-        table.target.classes,
-    )
-    weight, answers = table.row_weights(), np.array([arrays.values, _as_leaves(arrays).values])
-    if classes:
-        weight = weight * table.class_costs()[table.y]
-        answers = np.array([*map(classes.index, tree.target.classes)])[answers.astype(np.intp)]
-
-    def losses(values: Floats, nodes: Any, rows: Any) -> Floats:
-        y, guesses = table.y[rows], values[nodes]
-        found: Floats = (y != guesses if classes else row_losses(tree.target, y, guesses)) * weight[
-            rows
-        ]
-        return found
-
-    # A row counts at the default where it stops, and then at each node on its way back up.
-    rows, as_leaf = np.arange(len(nodes)), np.zeros(len(arrays))
-    stopped = np.bincount(nodes, losses(answers[0], nodes, rows), len(arrays))
-    while len(rows):
-        np.add.at(as_leaf, nodes, losses(answers[1], nodes, rows))
-        nodes, rows = arrays.parents[nodes[nodes > 0]], rows[nodes > 0]
+    arrays, stops = arrays_of(tree), stops_of(tree, columns, len(table.y))
+    # A row counts at the leaf or default where it stops, and at each split above as if it were cut.
+    rows, as_leaf = np.arange(len(stops)), np.zeros(len(arrays))
+    loss_of, cut_values = _row_loss(tree, table), _as_leaves(arrays).values
+    stopped = np.bincount(stops, loss_of(rows, arrays.values[stops]), len(arrays))
+    for nodes, passing in ways_up(arrays, stops, rows):
+        np.add.at(as_leaf, nodes, loss_of(passing, cut_values[nodes]))
     return _cut_where_no_worse(tree, as_leaf.tolist(), stopped.tolist(), 0.0)
+
+
+def _row_loss(tree: Tree, table: TypedTable) -> Callable[[Ints, Floats], Floats]:
+    """The function from some of the table's rows and the tree's values for them to their losses."""
+    y, weights = table.y, table.row_weights()
+    if not (classes := table.target.classes):
+        return lambda rows, values: weights[rows] * row_losses(tree.target, y[rows], values)
+    costs = weights * table.class_costs()[y]
+    in_table = np.array([classes.index(label) for label in tree.target.classes])
+    return lambda rows, values: costs[rows] * (y[rows] != in_table[values.astype(np.intp)])
 
 
 def confidence_of(level: float) -> Confidence:
@@ -183,9 +177,9 @@ def _as_leaves(arrays: ArrayTree) -> ArrayTree:
     cut = with_positive_rates(arrays.as_leaves(arrays.n_children > 0))
     if not is_monotonic(arrays):
         return cut
-    answers = (arrays.n_children == 0) | arrays.splits.is_multiway
-    low = arrays.summed_up(np.where(answers, constrained_values(arrays), np.inf), np.minimum)
-    high = arrays.summed_up(np.where(answers, constrained_values(arrays), -np.inf), np.maximum)
+    has_answer = (arrays.n_children == 0) | arrays.splits.is_multiway
+    low = arrays.summed_up(np.where(has_answer, constrained_values(arrays), np.inf), np.minimum)
+    high = arrays.summed_up(np.where(has_answer, constrained_values(arrays), -np.inf), np.maximum)
     return with_constrained_values(cut, np.clip(constrained_values(cut), low, high))
 
 
@@ -195,23 +189,25 @@ def _path(arrays: ArrayTree, risk: Risk) -> tuple[tuple[PruningStep, ...], Float
     risks = arrays.stats.risks(criterion, class_costs(arrays.target))
     alphas, is_leaf = arrays.alphas(risks), arrays.n_children == 0
     splits = np.flatnonzero(~is_leaf)
+    saved = risks[splits] - np.add.reduceat(risks, arrays.first_child[splits])
     order = alphas[splits].argsort(kind="stable")
-    saved = (risks[splits] - np.add.reduceat(risks, arrays.first_child[splits]))[order].tolist()
-    splits, steps = splits[order], []
-    alpha, count, total = 0.0, int(is_leaf.sum()), float(risks[is_leaf].sum())
-    each = alphas[splits].tolist(), (TOLERANCE * risks[splits]).tolist(), saved
-    for at, own, slack, gain in zip(splits.tolist(), *each, strict=True):
-        if own > alpha + slack:
-            steps.append(PruningStep(alpha, count, total))
-            alpha = own
-        alphas[at], count, total = alpha, count - int(arrays.n_children[at]) + 1, total + gain
-    return (*steps, PruningStep(alpha, count, total)), alphas
+    steps, alpha, leaves, total = [], 0.0, int(is_leaf.sum()), float(risks[is_leaf].sum())
+    for node, gain in zip(splits[order].tolist(), saved[order].tolist(), strict=True):
+        if alphas.item(node) > alpha + TOLERANCE * risks.item(node):
+            steps.append(PruningStep(alpha, leaves, total))
+            alpha = alphas.item(node)
+        alphas[node] = alpha
+        leaves, total = leaves - arrays.n_children.item(node) + 1, total + gain
+    return (*steps, PruningStep(alpha, leaves, total)), alphas
 
 
 def _cut_where_no_worse(
     tree: Tree, as_leaf: list[float], stopped: list[float], margin: float
 ) -> Tree:
-    """From each node's loss as a leaf, and that of the rows that stop there."""
+    """From the leaves up, cut each split whose loss `as_leaf` is within `margin` of its subtree's.
+
+    `stopped` is the loss of the rows that end at each node, as they do at a default.
+    """
     arrays, losses, cuts = arrays_of(tree), list(stopped), np.zeros(len(stopped), dtype=bool)
     spans = zip(arrays.first_child.tolist(), arrays.n_children.tolist(), strict=True)
     for at, (first, size) in reversed(list(enumerate(spans))):

@@ -54,10 +54,10 @@ class RankedSplit:
         return self.gain / self.split_information if self.split_information else 0.0
 
     def __str__(self) -> str:
-        return f"{_test(self)}: {figure(self.score)}"
+        return f"{_split_text(self)}: {figure(self.score)}"
 
 
-def _test(ranked: RankedSplit, with_missing: bool = True) -> str:
+def _split_text(ranked: RankedSplit, with_missing: bool = True) -> str:
     match ranked.split:
         case BinarySplit(feature, AtMost(threshold)) if not with_missing:
             return str(Clause(feature, at_most=threshold))
@@ -95,23 +95,24 @@ class Ranking(Sequence[RankedSplit]):
         ranks = Counter(one.rank for one in self if one.split)
         first = "feature" if len({one.feature for one in self}) == len(self) else "split"
         # Gain ratio is defined for entropy alone.
-        ratios = ("split info", "gain ratio") * (self.criterion in ("entropy", "gain_ratio"))
+        ratios = ("split info", "gain ratio") if self.criterion in ("entropy", "gain_ratio") else ()
         columns = "gain", f"{name} after", *ratios
         lines = [(first, *columns, "")]
         # Where each threshold is listed once, no value was missing, so gaps need no mention.
-        is_plain = first == "split" and len({_test(one, False) for one in self}) == len(self)
+        is_plain = first == "split" and len({_split_text(one, False) for one in self}) == len(self)
         for one in filter(lambda one: one.split, self):
             after = max(self.impurity - one.gain, 0)
             figures = (one.gain, after, one.split_information, one.gain_ratio)[: len(columns)]
-            test = _test(one, with_missing=not is_plain)
+            test = _split_text(one, with_missing=not is_plain)
             note = "tie" if ranks[one.rank] > 1 else ""
             lines.append((test, *(format(value, digits) for value in figures), note))
-        spent = ", ".join(value_words(one.feature) for one in self if not one.split)
-        parts = (
-            f"{name} {self.impurity:{digits}}",
-            table(lines, f"<{'>' * len(columns)}<") * bool(ranks),
-        )
-        return "\n".join(filter(None, [*parts, spent and f"No split: {spent}"]))
+        unsplit = ", ".join(value_words(one.feature) for one in self if not one.split)
+        parts = [f"{name} {self.impurity:{digits}}"]
+        if ranks:
+            parts.append(table(lines, f"<{'>' * len(columns)}<"))
+        if unsplit:
+            parts.append(f"No split: {unsplit}")
+        return "\n".join(parts)
 
 
 def rank_splits(
@@ -131,7 +132,7 @@ def rank_splits(
     no_surfacing  0.419973       0.550978    0.970951    0.432538
     flippers      0.170951       0.800000    0.721928    0.236797
     """
-    return ranked(data, y, None, criterion, splits, options)[0]
+    return ranking_and_leaf(data, y, None, criterion, splits, options)[0]
 
 
 def best_split(
@@ -149,28 +150,31 @@ def best_split(
     >>> list(best_split(play_tennis(), "Wind").branches)
     ['Strong', 'Weak']
     """
-    ranking, leaf = ranked(data, y, feature, criterion, splits, options)
+    ranking, leaf = ranking_and_leaf(data, y, feature, criterion, splits, options)
     return (ranking[0].split if ranking else None) or leaf
 
 
-def ranked(
+def ranking_and_leaf(
     data: Data, y: Any, only: str | int | None, criterion: Score, splits: Splits, options: Options
 ) -> tuple[Ranking, Node]:
     """The ranking, and the leaf that the rows make unsplit."""
     measure, recipe = scoring(criterion, squared_error=squared_error)
     kind, regression = chosen("splits", splits, SPLITS), measure is squared_error
     refuse_options(options, "one node's splits", *GROWTH_OPTIONS)
-    reading = ReadOptions(regression, not regression, kind == SUBSETS)
+    reading = ReadOptions(
+        regression, few_numbers_are_categories=not regression, keep_declared_order=kind == SUBSETS
+    )
     whole = table_for(data, y, options, reading, only, step=True)
     recipe, costs = limited(recipe, options)._replace(max_depth=1), whole.class_costs()
 
     def stump(*columns: Column) -> tuple[ArrayTree, float]:
+        """The tree of depth 1 on these columns, and its gain summed over the rows."""
         packed = pack(whole._replace(columns=list(columns)), kind, ThreadPool(1))
         grower = Grower(packed, measure, recipe, ThreadPool(1))
         return grower.grow(np.array([[0, len(whole.y), 0]])), float(grower.decided[0].gains[0])
 
     leaf, found = stump()[0], []
-    before = float(leaf.stats.risks(measure, costs)[0])
+    impurity = float(leaf.stats.risks(measure, costs)[0])
     total = math.fsum(whole.row_weights() * (1 if regression else costs[whole.y]))
     for column in whole.columns:
         arrays, gain = stump(column)
@@ -178,10 +182,11 @@ def ranked(
         information = float(split_information(arrays.stats.weights[1:]))
         one = RankedSplit(column.feature.name, split, gain / total, information, gain / total, 0)
         found.append(attrs.evolve(one, score=one.gain_ratio) if recipe.ratio_power else one)
-    return Ranking(best_first(found, before), criterion, before), to_nodes(leaf)[0]
+    return Ranking(in_rank_order(found, impurity), criterion, impurity), to_nodes(leaf)[0]
 
 
-def best_first(found: list[RankedSplit], before: float) -> Iterator[RankedSplit]:
+def in_rank_order(found: list[RankedSplit], impurity: float) -> Iterator[RankedSplit]:
+    """The splits with their ranks, best first. Those that tie stay in the order that they came."""
     by_score = sorted(range(len(found)), key=lambda at: (not found[at].split, -found[at].score))
     ranks, leader = {}, None
     for place, at in enumerate(by_score, 1):
@@ -189,7 +194,7 @@ def best_first(found: list[RankedSplit], before: float) -> Iterator[RankedSplit]
         if (
             leader is None
             or bool(one.split) != bool(leader.split)
-            or leader.score - one.score > TOLERANCE * max(before, leader.score)
+            or leader.score - one.score > TOLERANCE * max(impurity, leader.score)
         ):
             leader = attrs.evolve(one, rank=place)
         ranks[at] = leader.rank

@@ -8,7 +8,7 @@ import numpy as np
 from frozentree._engine.criteria import CLASS_CRITERIA
 from frozentree._engine.criteria.class_weights import loss_of_weights
 from frozentree._learn.options import Options
-from frozentree._learn.ranking import ranked
+from frozentree._learn.ranking import ranking_and_leaf
 from frozentree._model.cells import Cell, listed, tidy
 from frozentree._model.errors import DataError
 from frozentree._model.frozendict import FrozenDict
@@ -56,7 +56,7 @@ def majority(labels: Iterable[Any]) -> Cell:
 
 
 def _class_shares(labels: Iterable[Any]) -> dict[Cell, float]:
-    """As `_shares`, for a formula that is easily given the shares in place of the labels."""
+    """As `_shares`, but fractions are refused, since they are probably shares and not labels."""
     shares = _shares(labels)
     fractions = [label for label in shares if isinstance(tidy(label), float)]
     if fractions and not isinstance(labels, Mapping):
@@ -65,10 +65,12 @@ def _class_shares(labels: Iterable[Any]) -> dict[Cell, float]:
 
 
 def _holds_labels(index: Any) -> bool:
+    """Whether a pandas index is more than row numbers."""
     return index is not None and (index.name is not None or index.dtype.kind != "i")
 
 
 def _shares(labels: Iterable[Any]) -> dict[Cell, float]:
+    """Each label's share of the rows, in sorted order. They are read as a learner's target is."""
     counts = list(labels.values()) if isinstance(labels, Mapping) else None
     if getattr(labels, "name", None) == "count" and _holds_labels(pandas_index(labels)):
         raise DataError(f"Expected labels, but this looks like value_counts(). {_COUNTS}")
@@ -91,12 +93,9 @@ def partition(rows: Data, column: str | int) -> Mapping[Cell, Any]:
     >>> partition([(1, "yes"), (0, "no"), (1, "no")], 0)
     {0: ((0, 'no'),), 1: ((1, 'yes'), (1, 'no'))}
     """
-    if isinstance(rows, Iterable) and not (
-        hasattr(rows, "shape") or isinstance(rows, str | Mapping)
-    ):
-        rows = [
-            tuple(row) if type(row) is list else row for row in rows if type(row) is not list or row
-        ]
+    yields_rows = isinstance(rows, Iterable) and not isinstance(rows, str | Mapping)
+    if yields_rows and not hasattr(rows, "shape"):
+        rows = [tuple(row) if type(row) is list else row for row in rows if not _is_blank(row)]
     table = raw_table(rows, keep_blank=True)
     if not table.height:
         return FrozenDict({})
@@ -109,6 +108,11 @@ def partition(rows: Data, column: str | int) -> Mapping[Cell, Any]:
     for at, code in enumerate(coded.codes.tolist()):
         groups.setdefault(cells[code], []).append(at)
     return FrozenDict({value: _taken(rows, places) for value, places in groups.items()})
+
+
+def _is_blank(row: Any) -> bool:
+    """`csv.reader` gives an empty list for a blank line."""
+    return type(row) is list and not row
 
 
 def _taken(rows: Data, places: list[int]) -> Any:
@@ -125,7 +129,7 @@ def information_gain(rows: Data, column: str | int, **options: Unpack[Options]) 
     >>> round(information_gain(play_tennis(), "Outlook"), 3)
     0.247
     """
-    ranking, _ = ranked(rows, None, column, "entropy", "multiway", options)
+    ranking, _ = ranking_and_leaf(rows, None, column, "entropy", "multiway", options)
     return ranking[0].gain if ranking else 0.0
 
 
@@ -136,5 +140,5 @@ def gain_ratio(rows: Data, column: str | int, **options: Unpack[Options]) -> flo
     >>> round(gain_ratio(play_tennis(), "Outlook"), 3)
     0.156
     """
-    ranking, _ = ranked(rows, None, column, "gain_ratio", "multiway", options)
+    ranking, _ = ranking_and_leaf(rows, None, column, "gain_ratio", "multiway", options)
     return ranking[0].gain_ratio if ranking else 0.0

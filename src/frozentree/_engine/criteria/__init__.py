@@ -13,8 +13,9 @@ For classification, that is enough for every learner. It may add:
 - `lookup_table(target, costed, size)`, which its functions then get as `lookup`;
 - `EXHAUSTIVE = True`, if its impurity need not be concave or some groups are forbidden.
 
-A regression criterion also has `losses`, the loss of each prediction, and unless the stats' mean
-and variance say it all, `leaf`, the best prediction for some rows and its total loss.
+A regression criterion also has `losses`, the loss of each prediction. Except for squared error, it
+has `leaf`, the best prediction for some rows and its total loss. One that accumulates `moments` has
+`scales`, `row_loss` and `loss_of_sums`.
 """
 
 from importlib import import_module
@@ -36,14 +37,14 @@ def regression_criterion(loss: Loss) -> Any:
 
 def lookup_of(criterion: Criterion, target: Target, costed: Floats, size: int) -> Floats:
     """`costed` has the cost-weighted count of each of `size` rows, or is empty if all are 1."""
-    table: Floats = getattr(criterion, "lookup_table", lambda *_: costed[:0])(target, costed, size)
+    make = getattr(criterion, "lookup_table", None)
+    table: Floats = make(target, costed, size) if make else costed[:0]
     return table
 
 
 def row_losses(target: Target, targets: Floats, predictions: Floats) -> Floats:
     """The loss of each of a regression tree's predictions."""
     criterion = regression_criterion(target.loss)
-    each: Floats = criterion.losses(
-        targets, predictions, lookup_of(criterion, target, targets[:0], 0)
-    )
+    lookup = lookup_of(criterion, target, targets[:0], 0)
+    each: Floats = criterion.losses(targets, predictions, lookup)
     return each

@@ -35,7 +35,7 @@ def summarise(criterion: Criterion, rows: Rows, tallies: Tallies, cells: Ints) -
         if not at_least(totals[places[majority]], totals[width]):
             majority = label
         costed, width, at = costed + totals[width], width + 1, end
-    place = places[majority]
+    place = places[majority]  # It now changes places with the first class.
     totals[0], totals[place] = totals[place], totals[0]
     places[first], places[majority] = place, 0
     tallies.counts[place], tallies.counts[0] = first, majority

@@ -28,6 +28,7 @@ def mix_added(lookup: Floats, others: float, had: float, added: float) -> float:
 
 
 def loss_of_sums(lookup: Floats, majority: float, others: float, mix: float) -> float:
+    """For a large majority without a lookup table, `log1p` keeps the digits that would cancel."""
     if len(lookup) or majority <= others:
         return _n_log_n(lookup, majority + others) - _n_log_n(lookup, majority) - mix
     of_majority = majority * math.log1p(others / majority) / _LOG_2

@@ -37,6 +37,7 @@ def loss_of_sums(lookup: Floats, majority: float, others: float, mix: float) -> 
 def sweep(
     criterion: Criterion, rows: Rows, node: Summary, tallies: Tallies, cells: Ints, gains: Floats
 ) -> None:
+    """Two classes take a running count, unless long runs of one value are quicker to jump."""
     size, shift, middle = len(cells), rows.rank_shift, len(cells) // 2
     has_long_runs = size > 64 and not (cells[middle] ^ cells[middle + 16]) >> shift
     if node.width == 2 and not has_long_runs:

@@ -7,7 +7,8 @@ from frozentree._engine.jit.signatures import Floats, Ints, inner
 from frozentree._engine.kernels.structs import NO_GAIN, Rows, Summary, Tallies, gain_of
 
 MEMORY = 2
-_LOG_4 = 2 * math.log(2)
+"""The floats that a thread needs for each row."""
+_TWO_LOG_2 = 2 * math.log(2)
 
 
 def summarise(criterion: Any, rows: Rows, tallies: Tallies, cells: Ints) -> Summary:
@@ -17,19 +18,21 @@ def summarise(criterion: Any, rows: Rows, tallies: Tallies, cells: Ints) -> Summ
     spread = targets[cells[len(cells) - 1] & mask] - lowest
     weight = costed = above = offsets = losses = 0.0
     for cell in cells:
-        own = weights[cell & mask] if len(weights) else 1.0
+        row_weight = weights[cell & mask] if len(weights) else 1.0
         weight += rows.weights[cell & mask] if len(weights) else 1.0
-        costed, above = costed + own, above + own * (targets[cell & mask] - lowest)
+        costed += row_weight
+        above += row_weight * (targets[cell & mask] - lowest)
     centre = lowest + above / costed
     scale, rescale = criterion.scales(spread, centre)
     for cell in cells:
-        own = weights[cell & mask] if len(weights) else 1.0
+        row_weight = weights[cell & mask] if len(weights) else 1.0
         offset = (targets[cell & mask] - centre) * scale
-        offsets, losses = offsets + own * offset, losses + own * criterion.row_loss(offset)
+        offsets += row_weight * offset
+        losses += row_weight * criterion.row_loss(offset)
     tallies.totals[0], tallies.totals[1] = costed, offsets
     loss = criterion.loss(tallies.totals[:2], tallies) if spread else 0.0
     impurity = max(losses + loss, 0.0)
-    bit = _LOG_4 * impurity / weight  # If the targets are normally distributed.
+    bit = _TWO_LOG_2 * impurity / weight  # If the targets are normally distributed.
     return Summary(spread == 0, weight, costed, 2, 0, centre, scale, rescale, loss, impurity, bit)
 
 
@@ -38,9 +41,9 @@ def accumulate(rows: Rows, node: Summary, tallies: Tallies, cells: Ints, stats: 
     weight, offsets = stats[0], stats[1]
     for cell in cells:
         row = cell & rows.row_mask
-        own = rows.costed[row] if len(rows.costed) else 1.0
-        weight += own
-        offsets += own * ((rows.targets[row] - node.centre) * node.scale)
+        row_weight = rows.costed[row] if len(rows.costed) else 1.0
+        weight += row_weight
+        offsets += row_weight * ((rows.targets[row] - node.centre) * node.scale)
     stats[0], stats[1] = weight, offsets
 
 
@@ -56,11 +59,9 @@ def summing_sweep(
         at, step = (last, -1) if backwards else (0, 1)
         for _ in range(last):
             row = cells[at] & rows.row_mask
-            own = rows.costed[row] if len(rows.costed) else 1.0
-            weight, total = (
-                weight + own,
-                total + own * ((rows.targets[row] - node.centre) * node.scale),
-            )
+            row_weight = rows.costed[row] if len(rows.costed) else 1.0
+            weight += row_weight
+            total += row_weight * ((rows.targets[row] - node.centre) * node.scale)
             weights[at - backwards], sums[at - backwards], at = weight, total, at + step
         for cut in range(last):
             loss = criterion.loss_of_sums(weights[cut], sums[cut])

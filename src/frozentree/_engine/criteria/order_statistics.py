@@ -14,12 +14,14 @@ MEMORY = 6
 
 LEVEL, FACTOR = range(2)
 """The lookup table: the quantile's level, and what the pinball loss is multiplied by."""
+_NATS_PER_BIT = 0.693
 
 
-class Sorted(NamedTuple):
+class SortedNode(NamedTuple):
     """The node in hand, by *position* in order of target. It is a view of a thread's `Tallies`."""
 
     offsets: Floats
+    """Each target less the node's quantile, over the range of the targets."""
     weights: Floats
     totals: Floats
     """Before each position, the weight and the weighted sum of offsets."""
@@ -31,9 +33,10 @@ class Sorted(NamedTuple):
     """Room for two integers for each position, and some to spare."""
 
 
-def view(tallies: Tallies) -> Sorted:
+def sorted_node(tallies: Tallies) -> SortedNode:
+    """`tallies.counts` starts with the number of rows at the node."""
     floats, room, size = tallies.running, len(tallies.running) // MEMORY, tallies.counts[0]
-    return Sorted(
+    return SortedNode(
         floats[:size],
         floats[room : room + size],
         floats[2 * room : 2 * room + 2 * size + 2],
@@ -46,7 +49,7 @@ def view(tallies: Tallies) -> Sorted:
 def summarise(criterion: Criterion, rows: Rows, tallies: Tallies, cells: Ints) -> Summary:
     """The cells are in order of target. Offsets are from the quantile, so that little cancels."""
     tallies.counts[0] = size = len(cells)
-    node, weight, costed, lookup = view(tallies), 0.0, 0.0, tallies.lookup
+    node, weight, costed, lookup = sorted_node(tallies), 0.0, 0.0, tallies.lookup
     for at in range(size):
         row = cells[at] & rows.row_mask
         node.positions[row], node.offsets[at] = at, rows.targets[row]
@@ -61,12 +64,12 @@ def summarise(criterion: Criterion, rows: Rows, tallies: Tallies, cells: Ints) -
         costed, total = costed + node.weights[at], total + node.weights[at] * offset
         node.totals[2 * at + 2], node.totals[2 * at + 3] = costed, total
         loss += node.weights[at] * pinball(offset, lookup)
-    bit = 0.693 * loss / weight  # If the targets have the distribution that this loss implies.
+    bit = _NATS_PER_BIT * loss / weight  # If the targets have the distribution of this loss.
     return Summary(spread == 0, weight, costed, 2, 0, centre, scale, 1.0, loss, loss, bit)
 
 
 def quantile(targets: Floats, weights: Floats, level: float) -> float:
-    """Of sorted targets. Where a whole gap between two would do, it is the middle of that gap."""
+    """The quantile of sorted targets. Where a whole gap between two would do, it is the middle."""
     total = below = 0.0
     for weight in weights:
         total += weight
@@ -79,6 +82,7 @@ def quantile(targets: Floats, weights: Floats, level: float) -> float:
 
 
 def pinball(miss: float, lookup: Floats) -> float:
+    """The loss of a prediction that is `miss` below its target."""
     loss: float = lookup[FACTOR] * miss * (lookup[LEVEL] - (miss < 0))
     return loss
 
@@ -91,11 +95,11 @@ def loss_at(
     return float(lookup[FACTOR] * loss)
 
 
-def empty(node: Sorted) -> None:
+def empty_group(node: SortedNode) -> None:
     clear(node.group)
 
 
-def move(node: Sorted, position: int, sign: float) -> None:
+def move(node: SortedNode, position: int, sign: float) -> None:
     """Add a row to the group, or with a sign of -1 take it out."""
     weight = sign * node.weights[position]
     offsets, at = weight * node.offsets[position], position + 1
@@ -106,8 +110,12 @@ def move(node: Sorted, position: int, sign: float) -> None:
         at += at & -at
 
 
-def least_loss(node: Sorted, lookup: Floats, rest: bool) -> float:
-    """The loss of the group, or of the rest of the node, at its own quantile."""
+def least_loss(node: SortedNode, lookup: Floats, rest: bool) -> float:
+    """The loss of the group, or of the rest of the node, at its own quantile.
+
+    This descends the Fenwick tree to the quantile's position. A sum over the rest is the whole
+    node's less the group's, which `whole` and `sign` express without a branch.
+    """
     size, whole, sign = len(node.offsets), 1.0 * rest, -1.0 if rest else 1.0
     weight = whole * node.totals[2 * size] + sign * node.group[0]
     total = whole * node.totals[2 * size + 1] + sign * node.group[1]
@@ -126,6 +134,6 @@ def least_loss(node: Sorted, lookup: Floats, rest: bool) -> float:
     return loss_at(lookup, node.offsets[at], weight, total, below, total_below)
 
 
-def gain(node: Sorted, lookup: Floats, loss: float) -> float:
-    """Of splitting the group from the rest."""
+def gain(node: SortedNode, lookup: Floats, loss: float) -> float:
+    """The gain of splitting the group from the rest."""
     return max(loss - least_loss(node, lookup, False) - least_loss(node, lookup, True), 0.0)

@@ -14,12 +14,12 @@ statistics = moments
 sweep = weighted_sweep = moments.summing_sweep
 
 _LOG_2, _ROOT_HALF = math.log(2), math.sqrt(0.5)
-_LEAST = 1e-11 - 1
+_ZERO_MEAN = 1e-11 - 1
 """The offset of a mean that is 0 but for rounding."""
 
 
 def scales(spread: float, mean: float) -> tuple[float, float]:
-    """Offsets are relative to the node's mean."""
+    """`Summary.scale` and `Summary.rescale`. Offsets are relative to the node's mean."""
     return 1 / max(mean, 1e-300), 1.0
 
 
@@ -52,7 +52,7 @@ def loss_of_sums(weight: float, offsets: float) -> float:
     """
     offset = offsets / weight
     loss = -weight * row_loss(offset)
-    return loss if offset > _LEAST else math.inf
+    return loss if offset > _ZERO_MEAN else math.inf
 
 
 def leaf(targets: Floats, weights: Floats, mean: float, lookup: Floats) -> tuple[float, float]:

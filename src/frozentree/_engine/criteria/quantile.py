@@ -1,6 +1,6 @@
 """The pinball loss of a quantile. Absolute error is twice that of the median.
 
-A histogram cannot hold what this needs, so it has kernels of its own for categories too.
+A histogram cannot hold what this needs, so the kernels of `kernels.categories` have stand-ins here.
 """
 
 import numpy as np
@@ -8,15 +8,15 @@ import numpy as np
 from frozentree._engine.criteria import order_statistics
 from frozentree._engine.criteria.order_statistics import (
     LEVEL,
-    Sorted,
-    empty,
+    SortedNode,
+    empty_group,
     gain,
     least_loss,
     loss_at,
     move,
     pinball,
     quantile,
-    view,
+    sorted_node,
 )
 from frozentree._engine.jit.signatures import Floats, Ints, inner
 from frozentree._engine.kernels.categories import Groupings
@@ -59,8 +59,8 @@ def losses(targets: Floats, predictions: Floats, lookup: Floats) -> Floats:
 def weighted_sweep(
     criterion: Criterion, rows: Rows, node: Summary, tallies: Tallies, cells: Ints, gains: Floats
 ) -> None:
-    ordered = view(tallies)
-    empty(ordered)
+    ordered = sorted_node(tallies)
+    empty_group(ordered)
     for at in range(len(cells) - 1):
         move(ordered, ordered.positions[cells[at] & rows.row_mask], 1.0)
         is_cut = (cells[at] ^ cells[at + 1]) >> rows.rank_shift
@@ -71,33 +71,36 @@ def weighted_sweep(
 def sweep(
     criterion: Criterion, rows: Rows, node: Summary, tallies: Tallies, cells: Ints, gains: Floats
 ) -> None:
-    """Without weights, take rows out of a sorted linked list: its quantile moves a step at most."""
-    ordered, lookup, size = view(tallies), tallies.lookup, len(cells)
+    """Without weights, take rows out of a sorted linked list: its quantile moves a step at most.
+
+    The list's items are the positions plus one, between two sentinels. `pivot` is the item at the
+    quantile, with `below` items before it. The first pass leaves the right side of each cut in the
+    list, and the second leaves the left.
+    """
+    ordered, lookup, size = sorted_node(tallies), tallies.lookup, len(cells)
     offsets, level = ordered.offsets, lookup[LEVEL]
-    before, after = ordered.links[: size + 2], ordered.links[size + 2 :]  # Shifted up by one.
+    before, after = ordered.links[: size + 2], ordered.links[size + 2 :]
     for backwards in range(2):
         for at in range(size + 2):
             before[at], after[at] = at - 1, at + 1
         below = min(int(level * size), size - 1)
-        here, total, total_below = (
-            below + 1,
-            ordered.totals[2 * size + 1],
-            ordered.totals[2 * below + 1],
-        )
-        for left in range(size - 1, 0, -1):
-            at = left if backwards else size - 1 - left
+        pivot = below + 1
+        total, total_below = ordered.totals[2 * size + 1], ordered.totals[2 * below + 1]
+        for remaining in range(size - 1, 0, -1):
+            at = remaining if backwards else size - 1 - remaining
             gone = ordered.positions[cells[at] & rows.row_mask] + 1
             before[after[gone]], after[before[gone]] = before[gone], after[gone]
-            is_below, total = gone < here, total - offsets[gone - 1]
+            is_below, total = gone < pivot, total - offsets[gone - 1]
             below, total_below = below - is_below, total_below - is_below * offsets[gone - 1]
-            here = after[here] if gone == here else here
-            if below > level * left or here > size:
-                here, below = before[here], below - 1
-                total_below -= offsets[here - 1]
-            elif below + 1 < level * left:
-                total_below += offsets[here - 1]
-                here, below = after[here], below + 1
-            loss = loss_at(lookup, offsets[here - 1], float(left), total, float(below), total_below)
+            pivot = after[pivot] if gone == pivot else pivot
+            if below > level * remaining or pivot > size:
+                pivot, below = before[pivot], below - 1
+                total_below -= offsets[pivot - 1]
+            elif below + 1 < level * remaining:
+                total_below += offsets[pivot - 1]
+                pivot, below = after[pivot], below + 1
+            value = offsets[pivot - 1]
+            loss = loss_at(lookup, value, float(remaining), total, float(below), total_below)
             if backwards:
                 is_cut = (cells[at - 1] ^ cells[at]) >> rows.rank_shift
                 gains[at - 1] = abs(node.loss - gains[at - 1] - loss) if is_cut else NO_GAIN
@@ -109,11 +112,11 @@ def sweep(
 def fill_histogram(
     criterion: Criterion, rows: Rows, node: Summary, tallies: Tallies, cells: Ints, found: Histogram
 ) -> int:
-    """`links` gets the positions bin by bin, and then where each bin starts among those.
+    """Fill `links` with the positions bin by bin, and then where each bin starts among those.
 
-    A bin's statistics are 1 and its quantile, by which many bins are put in order.
+    A bin's statistics are 1 and its quantile, so that sorting bins by mean sorts them by quantile.
     """
-    ordered, size, bins, at = view(tallies), len(cells), 0, 0
+    ordered, size, bins, at = sorted_node(tallies), len(cells), 0, 0
     while at < size:
         end, costed = run_end(cells, at, rows.rank_shift), 0.0
         found.codes[bins], ordered.links[size + bins] = cells[at] >> rows.rank_shift, at
@@ -129,7 +132,7 @@ def fill_histogram(
     return bins
 
 
-def _move_bin(ordered: Sorted, at: int, sign: float) -> None:
+def _move_bin(ordered: SortedNode, at: int, sign: float) -> None:
     starts = ordered.links[len(ordered.offsets) :]
     for position in ordered.links[starts[at] : starts[at + 1]]:
         move(ordered, position, sign)
@@ -139,13 +142,13 @@ def _move_bin(ordered: Sorted, at: int, sign: float) -> None:
 def score_bins(
     criterion: Criterion, node: Summary, found: Histogram, work: Groupings, bins: int
 ) -> float:
-    ordered, left = view(work.tallies), node.loss
-    empty(ordered)
+    ordered, gained = sorted_node(work.tallies), node.loss
+    empty_group(ordered)
     for at in range(bins):
         _move_bin(ordered, at, 1.0)
-        left -= least_loss(ordered, work.tallies.lookup, False)
+        gained -= least_loss(ordered, work.tallies.lookup, False)
         _move_bin(ordered, at, -1.0)
-    return max(left, 0.0)
+    return max(gained, 0.0)
 
 
 @inner
@@ -158,19 +161,19 @@ def score_in_order(
     alone: bool,
     gains: Floats,
 ) -> None:
-    ordered, weight = view(work.tallies), 0.0
-    empty(ordered)
+    ordered, weight = sorted_node(work.tallies), 0.0
+    empty_group(ordered)
     for place in range(len(gains)):
         at = work.order[place]
         _move_bin(ordered, at, 1.0)
         weight, gains[place] = found.weights[at] + (0.0 if alone else weight), NO_GAIN
-        if (alone or place + 1 < len(gains)) and _are_heavy(node, weight, min_leaf):
+        if (alone or place + 1 < len(gains)) and _sides_are_heavy(node, weight, min_leaf):
             gains[place] = gain(ordered, work.tallies.lookup, node.loss)
         if alone:
             _move_bin(ordered, at, -1.0)
 
 
-def _are_heavy(node: Summary, weight: float, min_leaf: float) -> bool:
+def _sides_are_heavy(node: Summary, weight: float, min_leaf: float) -> bool:
     return at_least(weight, min_leaf) and at_least(node.weight, weight + min_leaf)
 
 
@@ -184,15 +187,14 @@ def score_subsets(
     bins: int,
 ) -> None:
     """In Gray code order, in which each subset differs from the last by one bin."""
-    ordered, subset, weight = view(work.tallies), 0, found.weights[0] + 0.0
-    empty(ordered)
+    ordered, subset, weight = sorted_node(work.tallies), 0, found.weights[0] + 0.0
+    lookup = work.tallies.lookup
+    empty_group(ordered)
     _move_bin(ordered, 0, 1.0)
     for step in range(1, (1 << bins - 1) + 1):
-        is_allowed = subset + 1 < 1 << bins - 1 and _are_heavy(node, weight, min_leaf)
-        work.gains[subset] = (
-            gain(ordered, work.tallies.lookup, node.loss) if is_allowed else NO_GAIN
-        )
-        at = 0
+        is_allowed = subset + 1 < 1 << bins - 1 and _sides_are_heavy(node, weight, min_leaf)
+        work.gains[subset] = gain(ordered, lookup, node.loss) if is_allowed else NO_GAIN
+        at = 0  # The bit to flip is the lowest that is set in the step.
         while not step >> at & 1:
             at += 1
         if at + 1 < bins:

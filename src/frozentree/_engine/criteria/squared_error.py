@@ -11,6 +11,7 @@ weighted_sweep = moments.summing_sweep
 
 
 def scales(spread: float, mean: float) -> tuple[float, float]:
+    """`Summary.scale` and `Summary.rescale`. Offsets are relative to the range of the targets."""
     scale = 1 / max(spread, 1e-300)
     return scale, scale
 

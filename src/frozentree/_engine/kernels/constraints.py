@@ -22,6 +22,7 @@ from frozentree._model.stats import TOLERANCE
 FLAT = 2
 """The direction of a split whose branches are in no order, so that all must predict the same."""
 _ROUNDING = 1e-12
+"""Two means are level if they differ by at most this, on the scale of the node's targets."""
 
 
 def _sums(rows: Rows, node: Summary, cells: Ints) -> tuple[float, float]:
@@ -29,12 +30,12 @@ def _sums(rows: Rows, node: Summary, cells: Ints) -> tuple[float, float]:
     weight = total = 0.0
     for cell in cells:
         row = cell & rows.row_mask
-        own = rows.weights[row] if len(rows.weights) else 1.0
+        row_weight = rows.weights[row] if len(rows.weights) else 1.0
         if len(rows.targets):
-            total += own * ((rows.targets[row] - node.centre) * node.scale)
+            total += row_weight * ((rows.targets[row] - node.centre) * node.scale)
         else:
-            total += own * class_of(rows, cell)
-        weight += own
+            total += row_weight * class_of(rows, cell)
+        weight += row_weight
     return weight, total
 
 
@@ -42,7 +43,10 @@ def _sums(rows: Rows, node: Summary, cells: Ints) -> tuple[float, float]:
 def constrain_cuts(
     rows: Rows, node: Summary, cells: Ints, bounds: Bounds, free: int, gains: Floats
 ) -> None:
-    """Forbid cuts, of those that could be the best. Cut `free` splits off the missing values."""
+    """Forbid each cut that breaks the constraint, unless an earlier cut already beats it.
+
+    Cut `free` only splits off the missing values, so it is always allowed.
+    """
     low = (bounds.low - node.centre) * node.scale - _ROUNDING
     high = (bounds.high - node.centre) * node.scale + _ROUNDING
     all_weight, all_total = _sums(rows, node, cells)
@@ -68,11 +72,14 @@ def bound_children(
     for start in starts:
         out[2 * start], out[2 * start + 1] = bounds.low, bounds.high
     if bounds.sign and cut.missing != MISSING_ALONE:
-        missing, means = _sums(rows, node, cells[cut.present :]), 0.0
+        missing_weight, missing_total = _sums(rows, node, cells[cut.present :])
+        means = 0.0
         for side in range(2):
-            own = _sums(rows, node, cells[cut.below : cut.present] if side else cells[: cut.below])
+            start, end = (cut.below, cut.present) if side else (0, cut.below)
+            weight, total = _sums(rows, node, cells[start:end])
             share = 1.0 * (goes_right(cut, cut.present) == side)
-            means += (own[1] + share * missing[1]) / (own[0] + share * missing[0])
+            means += (total + share * missing_total) / (weight + share * missing_weight)
+        # If the column is rising, this is the left child's high bound and the right child's low.
         rising = int(bounds.sign > 0)
         out[rising] = out[2 * starts[1] + 1 - rising] = node.centre + means / 2 / node.scale
 
@@ -85,10 +92,10 @@ def fit_isotonic(signs: Ints, middles: Ints, ends: Ints, weights: Floats, values
     """
     for node in range(len(signs) - 1, -1, -1):
         if signs[node] == FLAT:
-            own, amounts = values[node : ends[node]], weights[node : ends[node]]
-            level = _meeting_level(own, amounts, own, amounts, values[node])
-            for at in range(len(own)):
-                own[at] = level
+            below, amounts = values[node : ends[node]], weights[node : ends[node]]
+            level = _meeting_level(below, amounts, below, amounts, values[node])
+            for at in range(len(below)):
+                below[at] = level
         elif signs[node]:
             low, high = (node + 1, middles[node]), (middles[node], ends[node])
             if signs[node] < 0:
@@ -113,11 +120,11 @@ def _meeting_level(
     for _ in range(2200):  # Enough to bisect the whole range of floats.
         weight = total = 0.0
         for at in range(len(lower)):
-            own = lower_weights[at] * (lower[at] >= level)
-            weight, total = weight + own, total + own * (lower[at] - level)
+            pulled = lower_weights[at] * (lower[at] >= level)
+            weight, total = weight + pulled, total + pulled * (lower[at] - level)
         for at in range(len(upper)):
-            own = upper_weights[at] * (upper[at] <= level)
-            weight, total = weight + own, total + own * (upper[at] - level)
+            pulled = upper_weights[at] * (upper[at] <= level)
+            weight, total = weight + pulled, total + pulled * (upper[at] - level)
         mean = level + total / weight if total else level
         if mean == level:
             break

@@ -14,9 +14,12 @@ class Heaps(NamedTuple):
     gains: Floats
     """The risk that the entry saves. It starts as each node's risk as a leaf."""
     leaves: Floats
+    """The leaves that the entry adds."""
     tops: Ints
+    """The top of the heap of each node's subtree, or -1."""
     lefts: Ints
     rights: Ints
+    """Each entry's children in its heap, or -1."""
 
 
 def find_alphas(first_child: Ints, n_children: Ints, heaps: Heaps, alphas: Floats) -> None:
@@ -43,6 +46,7 @@ def find_alphas(first_child: Ints, n_children: Ints, heaps: Heaps, alphas: Float
 
 
 def _merged(heaps: Heaps, alphas: Floats, one: int, two: int) -> int:
+    """Merge the heaps that have these tops, and return the new top."""
     if one < 0 or two < 0:
         return max(one, two)
     if alphas[two] > alphas[one]:

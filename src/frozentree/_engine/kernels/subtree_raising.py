@@ -15,14 +15,17 @@ The excess keeps rounding from deciding an exact tie.
 
 
 class Confidence(NamedTuple):
+    """How pessimistic the estimate of errors is."""
+
     level: float
     z: float
     """The normal deviate that leaves `level` in the upper tail."""
 
 
 class Labels(NamedTuple):
+    """Each row's class and weight, and each class's cost."""
+
     classes: Ints
-    """For each row, as are the weights."""
     weights: Floats
     costs: Floats
     least_cost: float
@@ -37,9 +40,11 @@ class Stack(NamedTuple):
     starts: Ints
     ends: Ints
     parents: Ints
+    """The place of each node's parent in the stack, or -1."""
     errors: Floats
     leaves: Floats
     heaviest: Ints
+    """The heaviest child so far, with its weight and its rank among the branches."""
     heaviest_weights: Floats
     heaviest_ranks: Floats
 
@@ -61,6 +66,7 @@ class Sorting(NamedTuple):
     spare: Ints
     batch: Ints
     stops: ShortInts
+    """The node or new leaf that each row reached."""
     new_leaves: Ints
     """For each split, the number of its first category's new leaf. That for missing comes last."""
     sizes: Ints
@@ -97,33 +103,35 @@ def raise_subtrees(
     """Prune the `top` stacked nodes, children first, for `budget` rows. Return how many are left.
 
     This edits `routes`, and notes in `origins` which split each node now has, or -1 for none.
+    Unless `may_widen`, a branch is not raised if its new leaves would make the subtree larger.
     """
     margin = MARGIN * labels.least_cost
     while top and budget > 0:
         at = top - 1
-        node, source = stack.nodes[at], stack.heaviest[at]
+        node, heaviest = stack.nodes[at], stack.heaviest[at]
         rows, is_split = sorting.rows[stack.starts[at] : stack.ends[at]], _is_split(origins, node)
         budget -= len(rows)
-        if is_split and not stack.leaves[at]:
+        if is_split and not stack.leaves[at]:  # Its children have not been pruned yet.
             top = _push(routes, matrix, stack, sorting, node, top, 1)
             continue
         errors, weight = _as_leaf(labels, confidence, rows, rows[:0])
         leaves = 1.0
         if is_split:
-            raised = width = math.inf
-            if _is_split(origins, source):
-                raised, width = _raised(
+            raised = raised_leaves = math.inf
+            if _is_split(origins, heaviest):
+                raised, raised_leaves = _raised(
                     routes, matrix, labels, stack, sorting, pruned, confidence, top
                 )
-            raised = raised if may_widen or width <= stack.leaves[at] else math.inf
+            raised = raised if may_widen or raised_leaves <= stack.leaves[at] else math.inf
             if errors <= min(raised, stack.errors[at]) + margin:
                 origins[node] = routes.links[LINKS * node + FEATURE] = -1
             elif raised <= stack.errors[at] + margin:
                 for field in range(LINKS):
-                    routes.links[LINKS * node + field] = routes.links[LINKS * source + field]
-                origins[node], routes.thresholds[node] = origins[source], routes.thresholds[source]
+                    routes.links[LINKS * node + field] = routes.links[LINKS * heaviest + field]
+                origins[node] = origins[heaviest]
+                routes.thresholds[node] = routes.thresholds[heaviest]
                 stack.errors[at] = stack.leaves[at] = stack.heaviest_weights[at] = 0.0
-                continue
+                continue  # The raised branch is pruned again, now with all the rows.
             else:
                 errors, leaves = stack.errors[at], stack.leaves[at]
         pruned.starts[node], pruned.ends[node] = stack.starts[at], stack.ends[at]
@@ -132,8 +140,8 @@ def raise_subtrees(
         if stack.parents[at] >= 0:
             split, rank = origins[stack.nodes[stack.parents[at]]], float(node)
             if sorting.new_leaves[split] < sorting.new_leaves[split + 1]:
-                rank = float(_category(routes, matrix, sorting, split, rows[0]))
-            _report(stack, pruned, at, weight, rank)
+                rank = float(_new_leaf(routes, matrix, sorting, split, rows[0]))
+            _add_to_parent(stack, pruned, at, weight, rank)
     return top
 
 
@@ -141,7 +149,7 @@ def _is_split(origins: Ints, node: int) -> bool:
     return bool(node < len(origins) and origins[node] >= 0)
 
 
-def _report(stack: Stack, pruned: Pruned, at: int, weight: float, rank: float) -> None:
+def _add_to_parent(stack: Stack, pruned: Pruned, at: int, weight: float, rank: float) -> None:
     """Add a finished node to its parent's totals. The higher rank wins a tie for heaviest."""
     node, parent = stack.nodes[at], stack.parents[at]
     stack.errors[parent] += pruned.errors[node]
@@ -158,7 +166,7 @@ def _raised(
     matrix: Matrix,
     labels: Labels,
     stack: Stack,
-    work: Sorting,
+    sorting: Sorting,
     pruned: Pruned,
     confidence: Confidence,
     top: int,
@@ -167,14 +175,14 @@ def _raised(
 
     Only the other branches' rows are sent down it, and only the leaves that they reach change.
     """
-    rows, source = work.rows, stack.heaviest[top - 1]
-    stack.starts[top] = end = len(work.spare)
+    rows, heaviest = sorting.rows, stack.heaviest[top - 1]
+    stack.starts[top] = end = len(sorting.spare)
     for at in range(stack.starts[top - 1], stack.ends[top - 1]):
-        if not pruned.starts[source] <= at < pruned.ends[source]:
+        if not pruned.starts[heaviest] <= at < pruned.ends[heaviest]:
             rows[end], end = rows[at], end + 1
     stack.ends[top] = end
-    errors, leaves = pruned.errors[source], pruned.leaves[source]
-    for at in range(top + 1, _push(routes, matrix, stack, work, source, top + 1, LAST_CELL)):
+    errors, leaves = pruned.errors[heaviest], pruned.leaves[heaviest]
+    for at in range(top + 1, _push(routes, matrix, stack, sorting, heaviest, top + 1, LAST_CELL)):
         leaf, added = stack.nodes[at], rows[stack.starts[at] : stack.ends[at]]
         had = rows[pruned.starts[leaf] : pruned.ends[leaf]]
         errors += _as_leaf(labels, confidence, had, added)[0] - pruned.errors[leaf]
@@ -182,30 +190,30 @@ def _raised(
     return errors, leaves
 
 
-def _category(routes: Routes, matrix: Matrix, work: Sorting, split: int, row: int) -> int:
+def _new_leaf(routes: Routes, matrix: Matrix, sorting: Sorting, split: int, row: int) -> int:
     """A row's category at a multiway split, as the number of the new leaf that it would make."""
     offset = matrix.offsets[routes.links[LINKS * split + FEATURE]]
     cell = matrix.values[row * matrix.row_step + offset]
     leaf: int = (
-        work.new_leaves[split] + int(cell) if cell == cell else work.new_leaves[split + 1] - 1
+        sorting.new_leaves[split] + int(cell) if cell == cell else sorting.new_leaves[split + 1] - 1
     )
     return leaf
 
 
 def _push(
-    routes: Routes, matrix: Matrix, stack: Stack, work: Sorting, node: int, top: int, levels: int
+    routes: Routes, matrix: Matrix, stack: Stack, sorting: Sorting, node: int, top: int, levels: int
 ) -> int:
     """Send the top node's rows down from `node`, and stack each place that they reach."""
     start, size = stack.starts[top - 1], len(routes.thresholds)
-    stops, sizes = work.stops, work.sizes
-    rows, last = work.rows[start : stack.ends[top - 1]], top
+    stops, sizes = sorting.stops, sorting.sizes
+    rows, last = sorting.rows[start : stack.ends[top - 1]], top
     for at in range(len(rows)):
-        work.batch[at] = work.spare[at] = rows[at]
+        sorting.batch[at] = sorting.spare[at] = rows[at]
         stops[rows[at]] = node
-    descend(routes, matrix, levels, work.batch[: len(rows)], stops)
+    descend(routes, matrix, levels, sorting.batch[: len(rows)], stops)
     for row in rows:
         if stops[row] >= size:
-            stops[row] = _category(routes, matrix, work, stops[row] - size, row)
+            stops[row] = _new_leaf(routes, matrix, sorting, stops[row] - size, row)
         if not sizes[stops[row]]:
             stack.nodes[last], last = stops[row], last + 1
         sizes[stops[row]] += 1
@@ -213,8 +221,8 @@ def _push(
         stack.starts[at], stack.ends[at] = start, start + sizes[stack.nodes[at]]
         sizes[stack.nodes[at]], start, stack.parents[at] = start, stack.ends[at], top - 1
         stack.errors[at] = stack.leaves[at] = stack.heaviest_weights[at] = 0.0
-    for row in work.spare[: len(rows)]:
-        work.rows[sizes[stops[row]]] = row
+    for row in sorting.spare[: len(rows)]:
+        sorting.rows[sizes[stops[row]]] = row
         sizes[stops[row]] += 1
     for at in range(top, last):
         sizes[stack.nodes[at]] = 0
@@ -230,7 +238,7 @@ def _as_leaf(labels: Labels, confidence: Confidence, rows: Ints, more: Ints) -> 
     for lot in range(2):
         for row in more if lot else rows:
             label = labels.classes[row]
-            own = tally[label] * labels.costs[label]
-            weight, costed, most = weight + tally[label], costed + own, max(most, own)
+            cost = tally[label] * labels.costs[label]
+            weight, costed, most = weight + tally[label], costed + cost, max(most, cost)
             tally[label] = 0.0
     return estimated_errors(confidence, weight, costed, costed - most), weight

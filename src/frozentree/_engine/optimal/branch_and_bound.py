@@ -8,14 +8,14 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 from itertools import count, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.optimal.chains import RANK_SHIFT, Chains, chain_at, count_of, tie_key
 from frozentree._engine.optimal.depth_two import TIE, is_better
-from frozentree._engine.optimal.middle_cut import MIDDLE, IntervalLimits, find_middle
+from frozentree._engine.optimal.middle_cut import RESULT_SIZE, IntervalLimits, find_middle
 from frozentree._engine.optimal.problem import Problem
 from frozentree._engine.optimal.shallow import ShallowSolver
 from frozentree._engine.optimal.subproblems import CostBounds, Outcome, Size, Solution, Subproblem
@@ -45,7 +45,7 @@ class Solver:
         self.shallow = ShallowSolver(problem, chains, pool)
         self.no_bounds = CostBounds.of(np.zeros(max(count_of(chains), 1)))
         self.most_entries = MOST_BOUNDS // (count_of(chains) + 64)
-        self.solved: dict[Any, Outcome] = {}
+        self.solved: dict[object, Outcome] = {}
 
     def solve(self, chains: Chains, size: Size, ceiling: float, budget: float) -> Outcome:
         """The best tree that costs less than the ceiling, as far as so many steps can tell."""
@@ -74,11 +74,8 @@ class Solver:
             self.report(sum(outcome.steps for outcome in found))
         for at, task in enumerate(tasks):
             # The same splits in another order lead to the same rows.
-            if (
-                len(task.path) > 1
-                and outcomes[at].is_complete
-                and len(self.solved) < self.most_entries
-            ):
+            can_recur, has_room = len(task.path) > 1, len(self.solved) < self.most_entries
+            if can_recur and has_room and outcomes[at].is_complete:
                 self.solved[task.path, task.size] = outcomes[at]
         return [outcomes[at] for at in range(len(tasks))]
 
@@ -94,6 +91,8 @@ class _End(NamedTuple):
 
 
 class _Interval(NamedTuple):
+    """The cuts of a chain between two ends, for one way to share the leaves between the sides."""
+
     chain: int
     sizes: tuple[Size, Size]
     start: _End
@@ -109,24 +108,29 @@ class _Probe(NamedTuple):
 
     interval: _Interval
     place: tuple[int, float, float]
+    """The first three fields of its `_End`."""
     has_before: bool
     has_after: bool
     sides: tuple[Subproblem, Subproblem]
 
 
 class _Bisection:
-    """The search of one subproblem of depth 3 or more."""
+    """The search of one subproblem of depth 3 or more.
+
+    `waiting` is a heap of intervals. Each is divided at a solved cut, or else is *closed*, which
+    leaves its lower bound in `closed_bounds`.
+    """
 
     def __init__(self, solver: Solver, task: Subproblem) -> None:
         self.solver, self.task, self.tie = solver, task, TIE * solver.problem.leaf_cost
         self.chains = solver.shallow.restricted(task.chains, task.cells, task.keep)
         self.rows = chain_at(self.chains, count_of(self.chains))
-        self.weight = float(solver.problem.amounts.weights[self.rows].sum())
+        self.weight = float(solver.problem.terms.weights[self.rows].sum())
         self.best: Solution | None = None
         self.cost, self.key, self.steps = task.ceiling, -1, task.chains.edges.item(-1)
         self.waiting: list[tuple[float, int, _Interval]] = []
-        self.lows: list[float] = []
-        self.serial, self.middle = count(), np.zeros(MIDDLE)
+        self.closed_bounds: list[float] = []
+        self.serial, self.middle = count(), np.zeros(RESULT_SIZE)
 
     def run(self, budget: float) -> Outcome:
         is_complete = self._begin(budget)
@@ -140,26 +144,30 @@ class _Bisection:
                 self._divide(*found)
         for *_, interval in self.waiting:
             self._close(interval.chain, interval.bound)
-        bounds = CostBounds.of(np.maximum(self.lows, self.task.bounds.by_chain))
+        bounds = CostBounds.of(np.maximum(self.closed_bounds, self.task.bounds.by_chain))
         return Outcome(self.best, bounds, is_complete and not self.waiting, self.steps)
 
     def _begin(self, budget: float) -> bool:
-        """Solve one level less, which bounds either side of a cut that has all the rows there."""
-        size, none = self.task.size, self.solver.no_bounds
+        """Queue each whole chain, and say whether the budget sufficed.
+
+        At either end of a chain, one side has all the rows and one level less. So that is solved
+        first, for its bounds and as the first tree to beat.
+        """
+        size, no_bounds = self.task.size, self.solver.no_bounds
         smaller = Size(size.depth - 1, size.leaves - 1).tight()
-        task = Subproblem(self.chains, None, True, self.task.path, smaller, math.inf, none)
+        task = Subproblem(self.chains, None, True, self.task.path, smaller, math.inf, no_bounds)
         [(best, bounds, is_complete, steps)] = self.solver.solve_each([task], budget)
         if best:  # With more depth below it, the same split may have a subtree that comes first.
             self._offer(best, tie_key(best.chain, best.cut) + 1 if best.sides else -1)
-        self.steps, self.lows = self.steps + steps, [bounds.least] * len(bounds.by_chain)
-        loss_cap, below = float(self.solver.problem.loss_caps[self.rows].sum()), size.below()
-        start, lengths = _End(0, 0.0, 0.0, none, bounds), np.diff(self.chains.edges).tolist()
+        self.steps, self.closed_bounds = self.steps + steps, [bounds.least] * len(bounds.by_chain)
+        loss_cap = float(self.solver.problem.loss_caps[self.rows].sum())
+        side_sizes = size.of_sides()
+        start, lengths = _End(0, 0.0, 0.0, no_bounds, bounds), np.diff(self.chains.edges).tolist()
         for chain in bounds.by_chain[: len(lengths) - 1].argsort(kind="stable").tolist():
             if lengths[chain]:
-                end = _End(
-                    min(lengths[chain] + 1, lengths[-1]), loss_cap, self.weight, bounds, none
-                )
-                for sizes in below:
+                last = min(lengths[chain] + 1, len(self.rows))
+                end = _End(last, loss_cap, self.weight, bounds, no_bounds)
+                for sizes in side_sizes:
                     self._queue(_Interval(chain, sizes, start, end))
         self.steps += _QUEUE_STEPS * len(self.waiting)
         return is_complete
@@ -169,11 +177,12 @@ class _Bisection:
             self.best, self.cost, self.key = found, found.cost, key
 
     def _queue(self, interval: _Interval) -> None:
+        """The lowest bound comes out first or, once memory is full, the newest interval."""
         place, is_full = next(self.serial), len(self.waiting) >= self.solver.most_entries
         heapq.heappush(self.waiting, (-place if is_full else interval.bound, place, interval))
 
     def _close(self, chain: int, bound: float) -> None:
-        self.lows[chain] = min(self.lows[chain], bound)
+        self.closed_bounds[chain] = min(self.closed_bounds[chain], bound)
 
     def _probes(self) -> Iterator[_Probe]:
         """The middle cut of each promising interval. The others are closed on the way."""
@@ -189,14 +198,15 @@ class _Bisection:
                 yield probe
 
     def _probe(self, interval: _Interval, ceiling: float) -> _Probe | None:
+        """The interval's middle cut, or `None` if it was closed because no cut can win."""
         (chain, sizes, start, end), problem = interval, self.solver.problem
-        cells, least = chain_at(self.chains, chain), problem.least or -math.inf
+        cells, min_leaf = chain_at(self.chains, chain), problem.min_leaf or -math.inf
         length, between = end.cut - start.cut, end.loss_cap - start.loss_cap
         costs = start.inside.least, start.outside.least, end.inside.least, end.outside.least
-        weights = least - start.weight, self.weight - least - start.weight
+        weights = min_leaf - start.weight, self.weight - min_leaf - start.weight
         limits = IntervalLimits(length, between, *costs, *weights, ceiling)
-        amounts = problem.loss_caps, problem.amounts.weights
-        FIND_MIDDLE(5 * length, cells[start.cut : end.cut], *amounts, limits, self.middle)
+        terms = problem.loss_caps, problem.terms.weights
+        FIND_MIDDLE(5 * length, cells[start.cut : end.cut], *terms, limits, self.middle)
         self.steps += _INTERVAL_STEPS + 2 * length
         offset, loss_cap, weight, bound, before, after = self.middle.tolist()
         if not offset:
@@ -208,10 +218,15 @@ class _Bisection:
         def side(
             keep: bool, fewer: CostBounds, more: CostBounds, moved: float, other: float
         ) -> Subproblem:
-            """It is solved far enough to close the whole interval on its side, if it can be."""
+            """One side of the cut, bounded by the ends at which it has `fewer` and `more` rows.
+
+            `moved` is the loss cap of those further rows. `other` bounds the other side for every
+            cut in that direction, so if this side reaches its ceiling, all those cuts are closed.
+            """
             bounds = CostBounds.of(np.maximum(fewer.by_chain, more.by_chain - moved))
-            path, own = self.task.path | {(chain, rank, keep)}, ceiling + 2 * self.tie - other
-            return Subproblem(self.chains, cells, keep, path, sizes[not keep], own, bounds)
+            path = self.task.path | {(chain, rank, keep)}
+            side_ceiling = ceiling + 2 * self.tie - other
+            return Subproblem(self.chains, cells, keep, path, sizes[not keep], side_ceiling, bounds)
 
         sides = (
             side(True, start.inside, end.inside, between - loss_cap, end.outside.least),
@@ -221,6 +236,7 @@ class _Bisection:
         return _Probe(interval, place, before > 0, after > 0, sides)
 
     def _divide(self, probe: _Probe, inside: Outcome, outside: Outcome) -> None:
+        """Offer the tree at a solved cut, and queue the intervals before it and after it."""
         chain, sizes, start, end = probe.interval
         middle = _End(*probe.place, inside.bounds, outside.bounds)
         self._close(chain, inside.bounds.least + outside.bounds.least)

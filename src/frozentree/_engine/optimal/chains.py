@@ -40,6 +40,7 @@ def chain_at(chains: Chains, at: int) -> Ints:
 
 
 def count_of(chains: Chains) -> int:
+    """The number of chains, which is also the position of the listing of all the rows."""
     return len(chains.edges) - 2
 
 
@@ -48,7 +49,10 @@ def is_cut_after(cells: Ints, at: int) -> bool:
 
 
 def tie_key(chain: int, cut: int) -> int:
-    """Of equal splits, the least key wins: the first column, and then the lowest threshold."""
+    """Of equal splits, the least key wins: the first column, and then the lowest threshold.
+
+    An odd chain runs down from the highest value, so its later cuts come first.
+    """
     return chain << RANK_SHIFT | (ROW - cut if chain & 1 else cut)
 
 
@@ -67,7 +71,11 @@ def restrict(chains: Chains, cells: Ints, keep: bool, marks: Flags, out: Chains)
 
 
 def fill_chains(orders: Ints, size: int, shift: int, row_mask: int, out: Chains) -> None:
-    """Make two chains of each `size` sorted packed cells."""
+    """Make two chains of each `size` sorted packed cells.
+
+    They stop at the run of equal values from `low` to `high`. That is the longest run, if it has
+    over an eighth of the rows, and otherwise the last.
+    """
     end = out.edges[0] = 0
     for order in range(len(orders) // size):
         cells = orders[order * size : (order + 1) * size]
@@ -92,22 +100,24 @@ def chains_of(packed: Packed, span: slice) -> tuple[Chains, Ints, bool]:
     cells, rows = packed.cells[:, span], packed.rows
     size, shift = cells.shape[1], rows.rank_shift
     room = _MOST_CELLS // (size * max(np.count_nonzero(packed.kinds != THRESHOLD), 1))
-    orders, columns, is_full = [], [], True
-    for column, (own, kind) in enumerate(zip(cells, packed.kinds.tolist(), strict=False)):
+    orders, columns, has_all_splits = [], [], True
+    for column, (column_cells, kind) in enumerate(zip(cells, packed.kinds.tolist(), strict=False)):
         if kind == THRESHOLD:
-            found = [own]
-            if own[0] >> shift < own[-1] >> shift == LAST_CELL >> shift:  # Missing values first.
-                found.append(np.roll(own, size - own.searchsorted(LAST_CELL >> shift << shift)))
+            orderings = [column_cells]
+            missing = size - column_cells.searchsorted(LAST_CELL >> shift << shift)
+            if 0 < missing < size:  # They are also tried below all the values.
+                orderings.append(np.roll(column_cells, missing))
         else:
-            levels = np.append(0, np.diff(own >> shift) != 0).cumsum()
-            count = int(levels[-1]) + 1
+            categories, levels = np.unique(column_cells >> shift, return_inverse=True)
+            count = len(categories)
             if count <= MOST_LEVELS and len(_subset_ranks(count)) <= max(room, 2):
                 ranks = _subset_ranks(count)
             else:
-                ranks, is_full = list(_likely_ranks(packed, own, levels)), False
-            found = [np.sort(each[levels] << shift | own & (1 << shift) - 1) for each in ranks]
-        orders += found
-        columns += [column] * 2 * len(found)
+                ranks, has_all_splits = list(_likely_ranks(packed, column_cells, levels)), False
+            unranked = column_cells & (1 << shift) - 1
+            orderings = [np.sort(each[levels] << shift | unranked) for each in ranks]
+        orders += orderings
+        columns += [column] * 2 * len(orderings)
     joined = np.concatenate([*orders, np.empty(0, np.int64)])
     chains = Chains(np.empty(len(joined) + size, np.int64), np.empty(len(columns) + 2, np.int64))
     Kernel(fill_chains)(2 * len(joined), joined, size, shift, rows.row_mask, chains)
@@ -118,7 +128,7 @@ def chains_of(packed: Packed, span: slice) -> tuple[Chains, Ints, bool]:
         lengths = np.diff(chains.edges)
         edges = np.append(0, (lengths * kept).cumsum())
         chains = Chains(chains.cells[:end][kept.repeat(lengths)], edges)
-    return chains, np.array(columns, np.int64), is_full
+    return chains, np.array(columns, np.int64), has_all_splits
 
 
 def _distinct(chains: Chains) -> Flags:
@@ -142,9 +152,10 @@ def _subset_ranks(levels: int) -> list[Ints]:
     nests = [[frozenset[int]()]]
     for level in range(levels - 1):
         longer = [[*nest, nest[-1] | {level}] for nest in nests]
-        nests = longer + [[own | {level} for own in nest[:-1]] for nest in nests if len(nest) > 1]
+        shorter = [[subset | {level} for subset in nest[:-1]] for nest in nests if len(nest) > 1]
+        nests = longer + shorter
     return [
-        np.array([sum(level not in own for own in nest) for level in range(levels)], np.int64)
+        np.array([sum(level not in subset for subset in nest) for level in range(levels)], np.int64)
         for nest in nests
     ]
 
@@ -158,7 +169,7 @@ def _likely_ranks(packed: Packed, cells: Ints, levels: Ints) -> Iterator[Ints]:
     else:
         classes = cells >> rows.class_shift & rows.class_mask
         common = np.argsort(-np.bincount(classes, weights), kind="stable")[:_MOST_CLASSES]
-        targets = [classes == own for own in common[: 1 if len(common) == 2 else None]]
-    for own in targets:
-        means = np.bincount(levels, weights * own) / np.bincount(levels, weights)
+        targets = [classes == each for each in common[: 1 if len(common) == 2 else None]]
+    for each in targets:
+        means = np.bincount(levels, weights * each) / np.bincount(levels, weights)
         yield means.argsort(kind="stable").argsort()

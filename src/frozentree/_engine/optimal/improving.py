@@ -31,8 +31,10 @@ class Proof(NamedTuple):
     loss: float
     lower_bound: float
     is_complete: bool
+    """The search of the whole tree ran to its end."""
     has_all_splits: bool
     is_precise: bool
+    """The cost of the leaves was too small to hide a better tree."""
 
 
 def optimised(
@@ -56,6 +58,8 @@ def optimised(
 
 
 class _Improver:
+    """The search for one tree, on a range of positions in the packed table."""
+
     def __init__(
         self,
         packed: Packed,
@@ -97,9 +101,10 @@ class _Improver:
         spare, steps = size.leaves - len(tree.leaves()), 0
         for done, (part, room) in enumerate(parts):
             leaves = len(part.leaves()) + spare
-            own = Size(min(height, room), leaves).tight()
-            if own.depth and steps < budget:
-                found, outcome = self._solved(part, own, (budget - steps) / (len(parts) - done))
+            subtree_size = Size(min(height, room), leaves).tight()
+            if subtree_size.depth and steps < budget:
+                share = (budget - steps) / (len(parts) - done)
+                found, outcome = self._solved(part, subtree_size, share)
                 better[id(part)], spare = found, leaves - len(found.leaves())
                 steps += outcome.steps + _SUBTREE_STEPS + 2 * self.chains.edges.item(-1)
         return tree.replaced(better), steps
@@ -108,6 +113,7 @@ class _Improver:
         """The subtree, or one that is no worse."""
         is_whole = len(part.rows) == len(self.greedy.rows)
         chains = self.restricted(self.chains, None if is_whole else part.rows, True)
+        # The half leaf lets in a tree of equal cost, which may come first in the order of ties.
         ceiling = self._loss(part) + (len(part.leaves()) + 0.5) * self.problem.leaf_cost
         outcome = self.solver.solve(chains, size, ceiling, budget)
         return self._partition(chains, outcome.best) if outcome.best else part, outcome
@@ -116,6 +122,7 @@ class _Improver:
         return math.fsum(self.problem.loss(leaf.rows) for leaf in tree.leaves())
 
     def _partition(self, chains: Chains, solution: Solution | None) -> Partition:
+        """How a solution divides the rows of these chains."""
         if solution is None:
             stump = self.solver.solve(chains, Size(1, 2), math.inf, math.inf)
             return self._partition(chains, stump.best)
@@ -126,13 +133,13 @@ class _Improver:
         if len(cells) == len(rows):  # Only a search that is cut short keeps an empty side.
             return self._partition(chains, solution.sides[0])
         sides = tuple(
-            self._partition(self.restricted(_needed(chains, side), cells, keep), side)
+            self._partition(self.restricted(_chains_needed_by(chains, side), cells, keep), side)
             for keep, side in zip((True, False), solution.sides, strict=True)
         )
         return Partition(rows, int(self.columns[solution.chain]), sides)
 
 
-def _needed(chains: Chains, side: Solution | None) -> Chains:
+def _chains_needed_by(chains: Chains, side: Solution | None) -> Chains:
     """A leaf needs only the listing of the rows."""
     if side is None or side.sides:
         return chains

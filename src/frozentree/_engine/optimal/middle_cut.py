@@ -6,7 +6,7 @@ from typing import NamedTuple
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.optimal.chains import ROW, is_cut_after
 
-CUT, LOSS_CAP, WEIGHT, BOUND, CUTS_BEFORE, CUTS_AFTER, MIDDLE = range(7)
+CUT, LOSS_CAP, WEIGHT, BOUND, CUTS_BEFORE, CUTS_AFTER, RESULT_SIZE = range(7)
 """What `find_middle` finds. The cut, loss cap and weight count from the interval's start."""
 
 
@@ -28,19 +28,18 @@ class IntervalLimits(NamedTuple):
 def find_middle(
     cells: Ints, loss_caps: Floats, weights: Floats, limits: IntervalLimits, out: Floats
 ) -> None:
-    """The middle one of the cuts that may cost less than the ceiling, or 0, and a bound for all.
+    """Find the middle one of the cuts that may cost less than the ceiling.
 
-    Moving rows across a cut changes the least cost of either side by no more than their loss caps.
+    If there is none, the cut is 0 and `BOUND` holds for the whole interval. Moving rows across a
+    cut changes the least cost of either side by no more than their loss caps.
     """
     first = last = target = out[BOUND] = math.inf
     out[CUT] = 0.0
-    for _ in range(2):  # The first pass finds the range of those cuts.
+    for _ in range(2):  # The first pass finds the range of those cuts, the second its middle.
         loss_cap, weight, cuts = 0.0, 0.0, 0
         for at in range(min(len(cells), limits.length - 1)):
-            loss_cap, weight = (
-                loss_cap + loss_caps[cells[at] & ROW],
-                weight + weights[cells[at] & ROW],
-            )
+            loss_cap += loss_caps[cells[at] & ROW]
+            weight += weights[cells[at] & ROW]
             if not is_cut_after(cells, at):
                 continue
             inside = max(limits.in_start, limits.in_end - (limits.loss_cap - loss_cap))

@@ -9,9 +9,9 @@ import numpy as np
 
 from frozentree._engine.jit import policy
 from frozentree._engine.jit.policy import Kernel
-from frozentree._engine.jit.signatures import Ints
+from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.optimal import depth_two
-from frozentree._engine.optimal.chains import Chains, count_of, restrict
+from frozentree._engine.optimal.chains import Chains, chain_at, count_of, restrict
 from frozentree._engine.optimal.depth_two import Goal
 from frozentree._engine.optimal.problem import STEPS_PER_CELL, Problem, SearchMemory, room_for
 from frozentree._engine.optimal.subproblems import CostBounds, Outcome, Solution, Subproblem
@@ -27,6 +27,7 @@ _SEARCH_STEPS, _SWEEP_STEPS, _CHAIN_STEPS = 40_000, 2_000, 15
 """What a search, a sweep, and each chain in it cost however few their rows."""
 _PLAIN_STEPS_PER_CELL = 20
 _RESUME = np.empty(0, np.int64)
+"""The order of chains that tells the kernel to go on where it stopped."""
 
 
 class ShallowSolver:
@@ -36,9 +37,10 @@ class ShallowSolver:
         self.problem, self.pool, self.count = problem, pool, count_of(chains)
         self.memory = cache(lambda thread: SearchMemory.of(problem, chains))
         self.is_compiled = self.is_stopped = False
-        self.recent_steps = 0
+        self.recent_steps = 0  # A moving average of the work of one subproblem.
 
     def restricted(self, chains: Chains, cells: Ints | None, keep: bool) -> Chains:
+        """The chains with only the rows of these cells, or without them. `None` is every row."""
         if cells is None:
             return chains
         out = room_for(chains)
@@ -72,35 +74,47 @@ class ShallowSolver:
 
     def _solve(self, thread: int, task: Subproblem, budget: float) -> Outcome:
         problem, memory, chains = self.problem, self.memory(thread), task.chains
-        steps, state = _SEARCH_STEPS, memory.agenda.state
+        steps, state = _SEARCH_STEPS, memory.search.state
         if task.cells is not None:
             steps += chains.edges.item(-1)
             self._call(RESTRICT, 0, chains, task.cells, task.keep, memory.marks, memory.chains)
             chains = memory.chains
-        chained, total = chains.edges[-2:].tolist()
-        cells = total if task.size.leaves > 2 else total - chained
-        sweep = _SWEEP_STEPS + 3 * (total - chained)
-        sweep += (_CHAIN_STEPS + 2 * problem.amounts.classes) * self.count
-        sweep += cells * STEPS_PER_CELL[problem.score.function]
-        goal = Goal(task.size.leaves, problem.leaf_cost, problem.least, task.ceiling)
-        fixed = problem.score, chains, problem.amounts, memory.sums, memory.agenda, goal
+        rows = len(chain_at(chains, count_of(chains)))
+        cells = chains.edges.item(-1) if task.size.leaves > 2 else rows
+        sweep = self._sweep_steps(rows, cells)
+        goal = Goal(task.size.leaves, problem.leaf_cost, problem.min_leaf, task.ceiling)
+        fixed = problem.score, chains, problem.terms, memory.sweep_memory, memory.search, goal
         bounds = task.bounds.by_chain.copy()
         order = bounds.argsort(kind="stable")
         while len(order) or (state[depth_two.PENDING] and steps < budget and not self.is_stopped):
             sweeps = max(math.ceil(min(budget - steps, CALL_STEPS * self.is_compiled) / sweep), 1)
             done = self._call(SEARCH, cells * _PLAIN_STEPS_PER_CELL, *fixed, bounds, order, sweeps)
             steps, order = steps + done * sweep, _RESUME
-        cost, _, chain, cut, shape, pending, _ = state.tolist()
-        best = None if shape == depth_two.NOTHING else Solution(cost)
-        if shape >= 0:
-            sides = tuple(None if int(shape) & bit else Solution(0.0) for bit in (1, 2))
-            best = Solution(cost, int(chain), int(cut), sides)
-        return Outcome(best, CostBounds.of(bounds), not pending, steps)
+        is_complete = not state[depth_two.PENDING]
+        return Outcome(_best_in(state), CostBounds.of(bounds), is_complete, steps)
+
+    def _sweep_steps(self, rows: int, cells: int) -> int:
+        """The work of marking so many rows and then scoring so many cells."""
+        per_chain = _CHAIN_STEPS + 2 * self.problem.terms.classes
+        per_cell = STEPS_PER_CELL[self.problem.score.function]
+        return _SWEEP_STEPS + 3 * rows + per_chain * self.count + per_cell * cells
 
     def _call(self, kernel: Kernel, plain_steps: int, *arguments: object) -> int:
+        """Run a kernel. All three are compiled together, once the work ahead would pay for it."""
         if not self.is_compiled:
             ahead = plain_steps * (1 + self.count // 4)
             self.is_compiled = policy.prepare([RESTRICT, SEARCH, self.problem.score], ahead)
             policy.count_plain(0 if self.is_compiled else plain_steps)
         done: int = policy.call(kernel, self.is_compiled, *arguments)
         return done
+
+
+def _best_in(state: Floats) -> Solution | None:
+    cost, _, chain, cut, shape, *_ = state.tolist()
+    if shape == depth_two.NOTHING:
+        return None
+    if shape == depth_two.ONE_LEAF:
+        return Solution(cost)
+    bits = depth_two.STUMP_INSIDE, depth_two.STUMP_OUTSIDE
+    sides = tuple(None if int(shape) & bit else Solution(0.0) for bit in bits)
+    return Solution(cost, int(chain), int(cut), sides)

@@ -13,20 +13,24 @@ class Size(NamedTuple):
     leaves: int
 
     def tight(self) -> "Size":
+        """The same limits, each lowered to what the other allows."""
         depth = min(self.depth, self.leaves - 1)
         return Size(depth, min(self.leaves, 2**depth))
 
-    def below(self) -> list[tuple["Size", "Size"]]:
+    def of_sides(self) -> list[tuple["Size", "Size"]]:
         """The ways to share the leaves between the sides of a split."""
         depth, most = self.depth - 1, min(2 ** (self.depth - 1), self.leaves - 1)
         return [
-            (Size(depth, own).tight(), Size(depth, self.leaves - own).tight())
-            for own in range(self.leaves - most, most + 1)
+            (Size(depth, inside).tight(), Size(depth, self.leaves - inside).tight())
+            for inside in range(self.leaves - most, most + 1)
         ]
 
 
 class CostBounds(NamedTuple):
-    """For each chain, no tree that starts with one of its cuts, or has no split, costs less."""
+    """Lower bounds on the cost of the best tree: for each chain at its root, and the least of them.
+
+    A chain's bound also holds for the trees that are one level lower, whatever their roots.
+    """
 
     by_chain: Floats
     least: float
@@ -37,11 +41,12 @@ class CostBounds(NamedTuple):
 
 
 class Subproblem(NamedTuple):
-    """The rows of `chains` that are among some cells, or that are not; or with no cells, all."""
+    """Find the best tree of this size for some of the rows of `chains`."""
 
     chains: Chains
     cells: Ints | None
     keep: bool
+    """The rows are those of `cells` if `keep`, and otherwise the rest. `None` is every row."""
     path: frozenset[tuple[int, int, bool]]
     """The chain, the rank and the side of each split above, which together fix the rows."""
     size: Size
@@ -51,7 +56,10 @@ class Subproblem(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """A tree and its cost. It is a leaf if it has no sides, and a side of `None` is a stump."""
+    """A tree and its cost. It is a leaf if it has no sides.
+
+    A side of `None` is the best stump, which is found again only if this tree wins.
+    """
 
     cost: float
     chain: int = 0
@@ -60,7 +68,10 @@ class Solution(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """What a search found, whether it ran to its end, and the work that it took."""
+
     best: Solution | None
+    """`None` if no tree was found under the ceiling."""
     bounds: CostBounds
     is_complete: bool
     steps: int

@@ -53,7 +53,10 @@ class Training:
 
 
 class Batch:
-    """Samples stacked into one packed table. Each has a root for each leaf of `start`."""
+    """Samples stacked into one packed table. Each has a root for each leaf of `start`.
+
+    `held_out` has their held-out rows, and `held_out_roots` the root at which each starts.
+    """
 
     def __init__(self, training: Training, samples: Sequence[Sample]) -> None:
         self.training, self.samples, depths = training, samples, training.start.depths
@@ -69,9 +72,8 @@ class Batch:
         self.held_out, self.held_out_roots = held_out[known], filled.searchsorted(roots[known])
 
     def held_out_cells(self, trees: ArrayTree) -> Floats:
-        return trees.encoded(
-            rows_of(self.training.table, self.held_out).columns, len(self.held_out)
-        )
+        table = rows_of(self.training.table, self.held_out)
+        return trees.encoded(table.columns, len(table.y))
 
     def _stacked(self, parts: list[Ints]) -> tuple[Ints, Ints]:
         """The rows of all the parts, and the root of each."""

@@ -8,6 +8,7 @@ import numpy as np
 from frozentree._apply import scores
 from frozentree._engine.criteria import row_losses
 from frozentree._engine.jit.signatures import Floats, Ints
+from frozentree._learn.row_sums import target_sums, ways_up
 from frozentree._learn.tune.batches import Training
 from frozentree._learn.tune.forest import Forest
 from frozentree._learn.tune.shrinkage import Estimates
@@ -19,10 +20,12 @@ class HeldOut(NamedTuple):
     """The nodes of a forest that held-out rows reach, and what `scores` needs of those rows."""
 
     estimates: Estimates
-    places: Ints
-    """Where each of those rows stops."""
+    stops: Ints
+    """The node where each of those rows stops."""
     sums: Floats
+    """The `target_sums` of the rows that pass through each node."""
     samples: Ints
+    """The sample that each node was grown on."""
     first: Ints
     last: Ints
     """A node is a leaf at the alphas from position `first` in the grid up to before `last`."""
@@ -31,10 +34,10 @@ class HeldOut(NamedTuple):
         """For each sample that holds out both classes, its AUC at these places in the grid."""
         shares = self.estimates.shrunk(shrinkage)
         for sample in np.unique(self.samples):
-            own = np.flatnonzero(self.samples == sample)
-            leaves = (own[(self.first[own] <= at) & (at < self.last[own])] for at in places)
-            if (self.sums[own].sum(axis=0) > 0).all():
-                yield [scores.auc(shares[nodes], self.sums[nodes]) for nodes in leaves]
+            nodes = np.flatnonzero(self.samples == sample)
+            leaves = (nodes[(self.first[nodes] <= at) & (at < self.last[nodes])] for at in places)
+            if (self.sums[nodes].sum(axis=0) > 0).all():
+                yield [scores.auc(shares[each], self.sums[each]) for each in leaves]
 
 
 def alpha_grid(training: Training) -> Floats:
@@ -49,51 +52,47 @@ def alpha_grid(training: Training) -> Floats:
     return grid
 
 
-def curves(forest: Forest, grid: Floats) -> tuple[dict[str, Floats], HeldOut]:
+def loss_curves(forest: Forest, grid: Floats) -> tuple[dict[str, Floats], HeldOut]:
     """Each loss, the weight and the leaves, summed over the samples, by shrinkage and alpha."""
     first = grid.searchsorted(forest.alphas(forest.training.spare_leaves))
     last = first[forest.trees.parents]
     last[: forest.trees.n_roots] = len(grid)
     held_out = _held_out(forest, first, last)
-    shown = np.flatnonzero(held_out.first < held_out.last)
-    sums, ends = held_out.sums[shown], (held_out.first[shown], held_out.last[shown])
+    scored = np.flatnonzero(held_out.first < held_out.last)
+    sums, ends = held_out.sums[scored], (held_out.first[scored], held_out.last[scored])
 
     def summed(values: Floats | None, ends: tuple[Ints, Ints] = ends) -> Floats:
+        """At each alpha, the total over the nodes that are leaves there, or else their number."""
         begun, ended = (np.bincount(at, values, len(grid) + 1) for at in ends)
         return np.maximum(np.cumsum((begun - ended)[:-1], dtype=np.float64), 0.0)
 
-    each = map(held_out.estimates.shrunk, SHRINKAGES)
+    shrunk = map(held_out.estimates.shrunk, SHRINKAGES)
     if forest.training.table.target.loss == "squared_error":
-        lines = [_losses(forest.training, estimates[shown], sums) for estimates in each]
+        losses = [_losses(forest.training, estimates[scored], sums) for estimates in shrunk]
     else:
-        lines = [{"loss": own[shown]} for own in _losses_by_row(forest, held_out, each)]
-    totals = {name: np.array([summed(line[name]) for line in lines]) for name in lines[0]}
+        losses = [{"loss": each[scored]} for each in _losses_by_row(forest, held_out, shrunk)]
+    totals = {name: np.array([summed(each[name]) for each in losses]) for name in losses[0]}
     weight = forest.training.weights[forest.batch.held_out].sum()
     return totals | {"leaves": summed(None, (first, last))[None], "weight": weight}, held_out
 
 
 def _held_out(forest: Forest, first: Ints, last: Ints) -> HeldOut:
-    stops, training, rows = forest.held_out_leaves(), forest.training, forest.batch.held_out
+    stops, table, rows = forest.held_out_leaves(), forest.training.table, forest.batch.held_out
     # Below a node that no row reaches, or that is a leaf at every alpha, there is nothing to score.
     cuts = (forest.trees.summed_up(np.bincount(stops, minlength=len(first))) == 0) | (first == 0)
     nodes, trees = forest.trees.kept(cuts), forest.trees.cut(cuts)
-    own = np.zeros(len(first), dtype=np.int64)
-    own[nodes[cuts[nodes]]] = np.flatnonzero(cuts[nodes])
-    places = forest.trees.summed_down(own)[stops]
-    y, weights = training.table.y[rows], training.weights[rows]
-
-    if classes := len(training.costs):
-        sums = np.bincount(places * classes + y, weights, len(nodes) * classes).reshape(-1, classes)
-    else:  # Offsets from one target keep their precision when they are squared.
-        powers = (weights * (y - training.table.y[0]) ** power for power in range(3))
-        sums = np.column_stack([np.bincount(places, each, len(nodes)) for each in powers])
+    # Each row has one cut node on its path, so a sum down the path gives that node's new number.
+    new_numbers = np.zeros(len(first), dtype=np.int64)
+    new_numbers[nodes[cuts[nodes]]] = np.flatnonzero(cuts[nodes])
+    stops = forest.trees.summed_down(new_numbers)[stops]
+    sums = target_sums(table, rows, stops, len(nodes), centre=table.y[0])
     return HeldOut(
-        Estimates(trees),
-        places,
-        trees.summed_up(sums.astype(float)),
-        forest.sample_of_node[nodes],
-        first[nodes],
-        last[nodes],
+        estimates=Estimates(trees),
+        stops=stops,
+        sums=trees.summed_up(sums.astype(float)),
+        samples=forest.sample_of_node[nodes],
+        first=first[nodes],
+        last=last[nodes],
     )
 
 
@@ -119,11 +118,11 @@ def _losses_by_row(forest: Forest, held_out: HeldOut, estimates: Iterable[Floats
     values = np.column_stack(list(estimates)).T
     if table.target.loss == "poisson":  # A fold without events must not make every loss infinite.
         values = np.maximum(values, 1e-9 * table.y.mean())
-    losses, nodes, rows = np.zeros(values.shape), held_out.places, forest.batch.held_out
-    while len(rows):  # A row counts at each node on its way back up.
-        shown = held_out.first[nodes] < held_out.last[nodes]
-        at, y, weights = nodes[shown], table.y[rows[shown]], forest.training.weights[rows[shown]]
-        for total, own in zip(losses, values, strict=True):
-            np.add.at(total, at, weights * row_losses(table.target, y, own[at]))
-        nodes, rows = trees.parents[nodes[nodes >= trees.n_roots]], rows[nodes >= trees.n_roots]
+    losses, weights = np.zeros(values.shape), forest.training.weights
+    for nodes, passing in ways_up(trees, held_out.stops, forest.batch.held_out):
+        is_scored = held_out.first[nodes] < held_out.last[nodes]
+        scored, rows = nodes[is_scored], passing[is_scored]
+        y, row_weights = table.y[rows], weights[rows]
+        for totals, answers in zip(losses, values, strict=True):
+            np.add.at(totals, scored, row_weights * row_losses(table.target, y, answers[scored]))
     return losses

@@ -11,7 +11,9 @@ from frozentree._learn.tune.forest import Forest
 from frozentree._learn.tune.shrinkage import Estimates
 
 _FOLD_TREES, _FINAL_TREES = 8, 32
+"""The size of the ensemble in a fold, and for the final tree."""
 _SHARE, _SHRINKAGE = 0.7, 6.0
+"""The share of the rows that each member sees, and how far its answers are shrunk."""
 
 
 def denoised(training: Training, sample: Sample, recipe: SearchOptions) -> Sample:
@@ -19,6 +21,7 @@ def denoised(training: Training, sample: Sample, recipe: SearchOptions) -> Sampl
     rows, y = sample.rows, training.table.y
     part = math.ceil(_SHARE * len(rows))
     trees = _FOLD_TREES if len(sample.held_out) else _FINAL_TREES
+    # Turns 0 to 2 deal the folds. Each member is scored on all the rows, as its held-out ones.
     members = [Sample(rows[shuffled(len(rows), 3 + at)[:part]], rows) for at in range(trees)]
     offsets, votes = np.zeros((2, len(y)))
     for batch in training.batches(members):

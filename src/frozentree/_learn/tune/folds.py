@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 
 
 def rows_of(table: TypedTable, rows: Ints) -> TypedTable:
-    """These rows. Their repeats are then known only as a part of their weights."""
+    """The table of these rows. Their repeats are then known only as a part of their weights."""
 
     def taken(values: Floats | None) -> Floats | None:
         return None if values is None else values.take(rows)
@@ -44,7 +44,7 @@ def rows_of(table: TypedTable, rows: Ints) -> TypedTable:
 
 
 def canonical(table: TypedTable) -> TypedTable:
-    """The rows in an order that their cells fix, with repeats written out and copies grouped."""
+    """The rows sorted by a hash of their cells, with repeats written out and copies grouped."""
     table = _without_repeats(table)
     keys: Ints = np.zeros(len(table.y), dtype=np.uint64)
     for column in table.columns:
@@ -69,6 +69,7 @@ def _without_repeats(table: TypedTable) -> TypedTable:
     pieces = np.maximum(repeats // unit, 1).astype(np.intp)
     each = np.floor(repeats / pieces)  # Whole numbers add up again exactly.
     sizes = each.repeat(pieces)
+    # What is left over goes to a row's first pieces, at most 1 to each.
     place = np.arange(len(sizes)) - (pieces.cumsum() - pieces).repeat(pieces)
     sizes += np.clip((repeats - each * pieces).repeat(pieces) - place, 0, 1)
     weights = sizes * (table.row_weights() / repeats).repeat(pieces)
@@ -120,7 +121,9 @@ def validation(table: TypedTable, groups_given: bool) -> tuple[list[Sample], str
         for fold in range(folds.max() + 1)
         if folds.any()
     ]
-    words = f"in {len(samples) // dealings} folds" + f", dealt {dealings} times" * (dealings > 1)
+    words = f"in {len(samples) // dealings} folds"
+    if dealings > 1:
+        words += f", dealt {dealings} times"
     if table.groups is not None:
         words += f", keeping {'each group' if groups_given else 'identical rows'} together"
     return samples, words if samples else "on nothing"
@@ -137,7 +140,10 @@ def _dealt(table: TypedTable, turn: int) -> Ints:
     order = shuffled(len(targets), turn)
     folds = np.empty(len(order), dtype=np.intp)
     folds[order[targets[order].argsort(kind="stable")]] = np.arange(len(order)) % FOLDS
-    return folds if table.groups is None else folds[firsts.argsort().argsort()[table.groups]]
+    if table.groups is None:
+        return folds
+    rank_of_group = firsts.argsort().argsort()
+    return folds.take(rank_of_group[table.groups])
 
 
 def _by_time(table: TypedTable, times: Ints) -> tuple[list[Sample], str]:

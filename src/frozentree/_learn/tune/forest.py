@@ -19,6 +19,8 @@ from frozentree._model.tree import Tree
 
 
 class Forest:
+    """Fully grown trees, in one `ArrayTree` with many roots."""
+
     def __init__(self, batch: Batch, trees: ArrayTree) -> None:
         self.batch, self.training, self.trees = batch, batch.training, trees
 
@@ -64,6 +66,7 @@ class Forest:
         return alphas
 
     def cuts(self, alpha: float, spare_leaves: int | None) -> Flags:
+        """Which nodes are leaves, or are gone, once the trees are pruned."""
         return self.alphas(spare_leaves) <= alpha
 
     def held_out_leaves(self) -> Ints:
@@ -76,10 +79,11 @@ class Forest:
         trees = self.trees.cut(self.cuts(alpha, self.training.spare_leaves))
         estimates = Estimates(trees).shrunk(shrinkage)
         if table.target.classes:
-            own = ClassMatrix.from_dense(estimates) if shrinkage or is_monotonic(trees) else None
+            differ_from_stats = shrinkage or is_monotonic(trees)
+            shares = ClassMatrix.from_dense(estimates) if differ_from_stats else None
             labels = labels_of(estimates, self.training.costs).astype(float)
-            return start.finished(attrs.evolve(trees, values=labels, probabilities=own))
-        if self.batch.samples[0].targets is not None:
+            return start.finished(attrs.evolve(trees, values=labels, probabilities=shares))
+        if self.batch.samples[0].targets is not None:  # It was grown on denoised targets.
             cells = trees.encoded(table.columns, len(table.y))
             trees = trees.measured(table, trees.route(cells, start.root_of_row))
         return start.finished(attrs.evolve(trees, values=estimates[:, 0] + 0.0))

@@ -9,8 +9,8 @@ from frozentree._learn.tune.forest import Forest
 from frozentree._model.stats import TOLERANCE
 from frozentree._table.raw_columns import Array
 
-_LEVELS = 4
-_COLUMNS = 5
+_LEVELS, _COLUMNS = 4, 5
+"""In so many of the top levels, so many of the best columns are tried."""
 _MARGIN = 2.0
 """A column beats one of greater gain only if it saves this many times alpha."""
 
@@ -21,8 +21,8 @@ def looked_ahead(batch: Batch, recipe: SearchOptions, alpha: float) -> Forest:
     if (spare := batch.training.spare_leaves) is None:
         return ahead
     greedy = Forest.grow(batch, recipe)
-    plain, looked = (_outcome(forest, alpha, spare)[0].sum() for forest in (greedy, ahead))
-    return ahead if looked < plain * (1 - TOLERANCE) else greedy
+    greedy_loss, ahead_loss = (_pruned(forest, alpha, spare)[0].sum() for forest in (greedy, ahead))
+    return ahead if ahead_loss < greedy_loss * (1 - TOLERANCE) else greedy
 
 
 def _grown_ahead(batch: Batch, recipe: SearchOptions, alpha: float) -> Forest:
@@ -37,14 +37,14 @@ def _grown_ahead(batch: Batch, recipe: SearchOptions, alpha: float) -> Forest:
         level, pending = pending[pending[:, DEPTH] == depth], pending[pending[:, DEPTH] > depth]
         level = level[level[:, START].argsort()]
         recipes = [recipe._replace(skip=skip, skip_depth=depth) for skip in range(_COLUMNS)]
-        outcomes = [_outcome(Forest.grow(batch, each, packed, level), alpha) for each in recipes]
+        outcomes = [_pruned(Forest.grow(batch, each, packed, level), alpha) for each in recipes]
         losses, leaves = map(np.array, zip(*outcomes, strict=True))
         losses[1:] += _MARGIN * alpha
         best = (losses <= losses.min(axis=0) * (1 + TOLERANCE)).argmax(axis=0)
         for at, skip in enumerate(best.tolist()):
             grower.recipe = recipes[skip]
             children = grower.turn(level[at : at + 1], 0)
-            if leaves[skip, at] > _MARGIN + 1:
+            if leaves[skip, at] > _MARGIN + 1:  # A smaller subtree has too little to gain.
                 pending = np.concatenate([pending, children])
             else:
                 settled.append(children)
@@ -52,7 +52,7 @@ def _grown_ahead(batch: Batch, recipe: SearchOptions, alpha: float) -> Forest:
     return Forest(batch, grower.finish(np.concatenate([pending, *settled]), batch.roots))
 
 
-def _outcome(forest: Forest, alpha: float, spare_leaves: int | None = None) -> tuple[Array, Array]:
+def _pruned(forest: Forest, alpha: float, spare_leaves: int | None = None) -> tuple[Array, Array]:
     """For each tree once pruned: its training loss plus alpha for each leaf, and its leaves."""
     cuts = forest.cuts(alpha, spare_leaves)
     leaves = (kept := forest.trees.kept(cuts))[cuts[kept]]

@@ -8,11 +8,11 @@ import numpy as np
 from frozentree._engine.jit.signatures import Floats
 from frozentree._engine.kernels.structs import SearchOptions
 from frozentree._learn.tune.batches import Training
-from frozentree._learn.tune.curves import SHRINKAGES, HeldOut, alpha_grid, curves
+from frozentree._learn.tune.curves import SHRINKAGES, HeldOut, alpha_grid, loss_curves
 from frozentree._learn.tune.ensemble import denoised
 from frozentree._learn.tune.folds import Sample, effective_rows
 from frozentree._learn.tune.forest import Forest
-from frozentree._learn.tune.small_trees import FOLD_STEPS, improved
+from frozentree._learn.tune.small_trees import SEARCH_STEPS, improved
 from frozentree._model.losses import named_score
 from frozentree._model.stats import TOLERANCE
 
@@ -20,7 +20,7 @@ Metric: TypeAlias = Literal["error", "log_loss", "auc"]
 
 
 class Method(NamedTuple):
-    """A named way to grow a tree."""
+    """A named way to grow a tree, which the report calls a recipe."""
 
     name: str
     recipe: SearchOptions
@@ -28,6 +28,7 @@ class Method(NamedTuple):
     optimal: bool = False
 
     def samples(self, training: Training, samples: Sequence[Sample]) -> Sequence[Sample]:
+        """The samples, with the targets that this method grows on."""
         return [denoised(training, s, self.recipe) if self.denoised else s for s in samples]
 
 
@@ -42,12 +43,15 @@ REGRESSORS = (
 )
 OPTIMAL = Method("optimal search", SearchOptions(), optimal=True)
 _CLASSIFIER_SIZE_POWER, _REGRESSOR_SIZE_POWER = 0.05, 0.035
+"""The loss is multiplied by the number of leaves, to at most this power."""
 _SMOOTHING_PASSES = 6
 _HANDICAP = 0.02
 """On each method after the first, since the better of two noisy scores flatters."""
 
 
 class Choice(NamedTuple):
+    """The winner of the cross-validation, with its scores on the held-out rows."""
+
     method: Method
     shrinkage: float
     alpha: float
@@ -64,11 +68,18 @@ def best_choice(
     metric: Metric | None = None,
     report: Callable[[int], object] | None = None,
 ) -> Choice:
-    """The method, shrinkage and alpha with the least penalised loss on the held-out rows."""
+    """The method, shrinkage and alpha with the least penalised loss on the held-out rows.
+
+    Losses are arrays with those three axes, so `[0, 0, -1]` is that of a lone leaf. A tie goes to
+    the first method, the least shrinkage and the greatest alpha.
+    """
     grid = alpha_grid(training)
+    unvalidated = Choice(methods[-1], 0.0, 0.0, 1.0, {})
+    if not samples:
+        return unvalidated
     totals, held_out = _cross_validated(training, methods, samples, grid, report)
-    if not totals or not totals["weight"].all():
-        return Choice(methods[-1], 0.0, 0.0, 1.0, {})
+    if not totals["weight"].all():
+        return unvalidated
     leaves, weight = totals.pop("leaves") / len(samples), totals.pop("weight")[:, None, None]
     means = {name: total / weight for name, total in totals.items()}
     classes = training.table.target.classes
@@ -80,8 +91,8 @@ def best_choice(
     if classes and metric != "log_loss":
         # A tree with worse probabilities than a lone leaf can do well on other scores only by luck.
         credible = penalised <= penalised[0, 0, -1] * (1 + TOLERANCE)
-        wanted = _wanted_loss(training, metric, means, held_out)
-        penalised = np.where(credible, _penalised(wanted, leaves, power, nat), np.inf)
+        by_metric = _metric_loss(training, metric, means, held_out)
+        penalised = np.where(credible, _penalised(by_metric, leaves, power, nat), np.inf)
     tied = np.argwhere(penalised <= penalised.min() * (1 + TOLERANCE)).tolist()
     at = method, shrinkage, alpha = tuple(min(tied, key=lambda at: (at[0], at[1], -at[2])))
     scores = {name: float(mean[at]) for name, mean in means.items()}
@@ -93,7 +104,7 @@ def best_choice(
     return Choice(methods[method], SHRINKAGES[shrinkage], float(grid[alpha]), size, scores)
 
 
-def _wanted_loss(
+def _metric_loss(
     training: Training,
     metric: Metric | None,
     means: dict[str, Floats],
@@ -114,22 +125,23 @@ def _cross_validated(
     grid: Floats,
     report: Callable[[int], object] | None,
 ) -> tuple[dict[str, Floats], list[list[HeldOut]]]:
-    """The totals of `curves` by method, and for two classes what AUC needs of each method."""
+    """The totals of `loss_curves` by method, and for two classes what AUC needs of each method."""
     totals: dict[str, Floats] = {}
     held_out: list[list[HeldOut]] = [[] for _ in methods]
     # Methods that grow on the same targets share the work of packing them.
-    for first in {method.denoised: method for method in methods if samples}.values():
-        for batch in training.batches(first.samples(training, samples)):
+    for peer in {method.denoised: method for method in methods}.values():
+        for batch in training.batches(peer.samples(training, samples)):
             for at, method in enumerate(methods):
-                if method.denoised != first.denoised:
+                if method.denoised != peer.denoised:
                     continue
                 forest = Forest.grow(batch, training.limited(method.recipe))
                 if method.optimal:
-                    forest = improved(forest, FOLD_STEPS / len(samples))
-                found, nodes = curves(forest, grid)
+                    forest = improved(forest, SEARCH_STEPS / len(samples))
+                found, nodes = loss_curves(forest, grid)
                 for name, total in found.items():
                     totals.setdefault(name, np.zeros((len(methods), *total.shape)))[at] += total
-                held_out[at] += [nodes] * (len(training.costs) == 2)
+                if len(training.costs) == 2:
+                    held_out[at].append(nodes)
                 if report:
                     report(len(batch.samples))
     return totals, held_out

@@ -14,36 +14,38 @@ class Estimates:
     def __init__(self, trees: ArrayTree) -> None:
         self.trees, weights, parents = trees, trees.stats.weights, trees.parents
         if isinstance(trees.stats, ClassStats):
-            self.own = trees.stats.counts.dense(len(trees.target.classes)) / weights[:, None]
+            self.unshrunk = trees.stats.counts.dense(len(trees.target.classes)) / weights[:, None]
         else:
-            self.own = trees.stats.values(np.empty(0))[:, None]
+            self.unshrunk = trees.stats.values(np.empty(0))[:, None]
         # The evidence for a step is twice the geometric mean of the split's two weights.
-        self.sizes = 2 * np.sqrt(weights) * np.sqrt(np.maximum(weights[parents] - weights, 1e-100))
-        self.sizes[: trees.n_roots] = weights[: trees.n_roots]
+        siblings = np.maximum(weights[parents] - weights, 1e-100)
+        self.evidence = 2 * np.sqrt(weights) * np.sqrt(siblings)
+        self.evidence[: trees.n_roots] = weights[: trees.n_roots]
 
     def shrunk(self, shrinkage: float) -> Floats:
-        """The estimates, with each step from a parent's divided by `1 + shrinkage / size`.
+        """The estimates, with each step from a parent's divided by `1 + shrinkage / evidence`.
 
         Rates take their steps on a log scale. Any monotonic constraints are then applied.
         """
         if not shrinkage:
-            shrunk = self.own
+            shrunk = self.unshrunk
         elif self.trees.target.loss == "poisson":
-            logs = np.log(np.maximum(self.own, 1e-300))
-            shrunk = np.exp(self._damped(logs, shrinkage)) * (self.own > 0)
+            logs = np.log(np.maximum(self.unshrunk, 1e-300))
+            shrunk = np.exp(self._damped(logs, shrinkage)) * (self.unshrunk > 0)
         else:
-            shrunk = self._damped(self.own, shrinkage)
+            shrunk = self._damped(self.unshrunk, shrinkage)
         if not is_monotonic(self.trees):
             return shrunk
         last = isotonic(self.trees, shrunk[:, -1])
-        return np.column_stack([1 - last, last][-shrunk.shape[1] :])
+        return np.column_stack([1 - last, last] if self.trees.target.classes else [last])
 
-    def _damped(self, own: Floats, shrinkage: float) -> Floats:
-        kept, roots = (self.sizes / (self.sizes + shrinkage))[:, None], slice(self.trees.n_roots)
-        steps = (own - own.take(self.trees.parents, axis=0)) * kept
-        steps[roots] = own[roots]
+    def _damped(self, values: Floats, shrinkage: float) -> Floats:
+        kept = (self.evidence / (self.evidence + shrinkage))[:, None]
+        roots = slice(self.trees.n_roots)
+        steps = (values - values.take(self.trees.parents, axis=0)) * kept
+        steps[roots] = values[roots]
         shrunk: Floats = self.trees.summed_down(steps)
         if self.trees.target.classes:  # A well-supported step below a weak one can pass 0.
-            np.maximum(shrunk, (own[roots] * (1 - kept[roots])).min(axis=0), out=shrunk)
+            np.maximum(shrunk, (values[roots] * (1 - kept[roots])).min(axis=0), out=shrunk)
             shrunk /= np.einsum("nk->n", shrunk)[:, None]
         return shrunk

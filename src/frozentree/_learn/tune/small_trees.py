@@ -10,8 +10,8 @@ from frozentree._table.typed_table import TypedTable
 _SMALL_DEPTH, _SMALL_LEAVES = 4, 16
 _LEAST_ROWS = 1000
 """On fewer, an optimal tree overfits, and wins the cross-validation only by luck."""
-FOLD_STEPS, FINAL_STEPS = 1_500_000_000, 1_500_000_000
-"""The work of searching all the folds together, and of searching for the final tree."""
+SEARCH_STEPS = 1_500_000_000
+"""The work of searching all the folds together, and again for the final tree."""
 
 
 def is_small(table: TypedTable, options: Options) -> bool:

@@ -24,9 +24,10 @@ from frozentree._learn.tune.selection import (
     Metric,
     best_choice,
 )
-from frozentree._learn.tune.small_trees import FINAL_STEPS, improved, is_small
+from frozentree._learn.tune.small_trees import SEARCH_STEPS, improved, is_small
 from frozentree._model.cells import Cell
 from frozentree._model.checks import distinct_nodes
+from frozentree._model.columns import Target
 from frozentree._model.errors import OptionError
 from frozentree._model.frozendict import frozen
 from frozentree._model.losses import Loss
@@ -124,13 +125,8 @@ def tune_report(
     if metric == "auc" and (classes := len(table.target.classes)) > 2:
         raise OptionError(f'metric="auc" is for two classes, but there are {classes}.')
     table = canonical(with_relative_weights(table))
-    methods: tuple[Method, ...] = CLASSIFIERS if table.target.classes else REGRESSORS
-    if loss != "squared_error":  # An ensemble's answers would have another spread than the rows.
-        name = loss.replace("_", " ") if isinstance(loss, str) else "pinball loss"
-        table, methods = (
-            with_loss(table, loss),
-            (REGRESSORS[-1]._replace(name=f"penalised {name}"),),
-        )
+    table = with_loss(table, loss) if criterion else table
+    methods = _greedy_methods(table.target)
     samples, how = validation(table, groups is not None)
     tried = (*methods, OPTIMAL) if samples and is_small(table, options) else methods
     steps = len(samples) * len(tried) + 1
@@ -144,10 +140,20 @@ def tune_report(
         [batch] = training.batches(method.samples(training, [Sample(rows, rows[:0])]))
         forest = looked_ahead(batch, training.limited(method.recipe), alpha)
         if method.optimal:
-            forest = improved(forest, FINAL_STEPS)
+            forest = improved(forest, SEARCH_STEPS)
         tree = forest.finished(alpha, shrinkage)
     alpha /= math.fsum(training.weights)
     return Tuning(tree, method.name, alpha, shrinkage, scores, validation=how)
+
+
+def _greedy_methods(target: Target) -> tuple[Method, ...]:
+    """Only squared error is denoised, since an ensemble's answers lack the spread of the rows."""
+    if target.classes:
+        return CLASSIFIERS
+    if target.loss == "squared_error":
+        return REGRESSORS
+    name = target.loss.replace("_", " ") if isinstance(target.loss, str) else "pinball loss"
+    return (REGRESSORS[-1]._replace(name=f"penalised {name}"),)
 
 
 def _is_regression(task: Task | None, metric: Metric | None, options: Options) -> bool | None:
