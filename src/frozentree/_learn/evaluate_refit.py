@@ -8,6 +8,7 @@ from frozentree._apply.evaluation import Evaluation
 from frozentree._database.large_table import LargeTable
 from frozentree._database.remote_table import scoring_table
 from frozentree._learn.options import check_number
+from frozentree._model.errors import OptionError
 from frozentree._model.tree import Tree
 from frozentree._table.containers import Data
 
@@ -19,6 +20,7 @@ def evaluate(
     *,
     target: str | int | None = None,
     weights: Any = None,
+    repeats: Any = None,
     memory: int | None = None,
 ) -> Evaluation:
     """Score the tree. The labels are `y`, the column named as in training, or else the last.
@@ -31,6 +33,7 @@ def evaluate(
     accuracy 75.0%, AUC 0.833, log loss 9.011, Brier 0.250 on 4 rows
     """
     check_number("memory", memory, 0, whole=True)
+    weights = row_weights(weights, repeats)
     if remote := scoring_table(tree, data, y, target, weights, memory):
         if not remote.fits:
             from frozentree._database import summaries  # It needs PyArrow.
@@ -47,6 +50,7 @@ def refit(
     *,
     target: str | int | None = None,
     weights: Any = None,
+    repeats: Any = None,
     costs: Mapping[Any, float] | None = None,
     memory: int | None = None,
 ) -> Tree:
@@ -62,6 +66,7 @@ def refit(
     Leaf('yes', stats=Counts(per_class={'yes': 1.0}))
     """
     check_number("memory", memory, 0, whole=True)
+    weights = row_weights(weights, repeats)
     if remote := scoring_table(tree, data, y, target, weights, memory):
         if not remote.fits:
             from frozentree._database import summaries  # It needs PyArrow.
@@ -70,3 +75,12 @@ def refit(
             return summaries.refit_to_summary(tree, summary, costs)
         data = remote.fetch()
     return refitting.refit(tree, data, y, target=target, weights=weights, costs=costs)
+
+
+def row_weights(weights: Any, repeats: Any) -> Any:
+    """Scoring and refitting judge no evidence, so a row that repeats k times just weighs k."""
+    if weights is not None and repeats is not None:
+        raise OptionError(
+            "Give weights= or repeats= here. For both, pass their product as weights=."
+        )
+    return weights if repeats is None else repeats

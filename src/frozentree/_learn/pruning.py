@@ -19,6 +19,7 @@ from frozentree._engine.leaf_values import with_positive_rates
 from frozentree._engine.monotonic import constrained_values, is_monotonic, with_constrained_values
 from frozentree._engine.node_stats import ClassStats
 from frozentree._engine.to_nodes import grafted, nodes_of, to_nodes
+from frozentree._learn.evaluate_refit import row_weights
 from frozentree._learn.options import check_number, chosen
 from frozentree._learn.row_sums import ways_up
 from frozentree._model.columns import costed
@@ -113,6 +114,7 @@ def prune_reduced_error(
     *,
     target: str | int | None = None,
     weights: Any = None,
+    repeats: Any = None,
     costs: Costs = None,
     memory: int | None = None,
 ) -> Tree:
@@ -120,7 +122,7 @@ def prune_reduced_error(
 
     Stats and predictions stay those of training. A table in DuckDB or Spark must fit in `memory`.
     """
-    tree = _prunable(tree, costs)
+    tree, weights = _prunable(tree, costs), row_weights(weights, repeats)
     check_number("memory", memory, 0, whole=True)
     if remote := scoring_table(tree, data, y, target, weights, memory):
         data = remote.fetch()
