@@ -101,6 +101,7 @@ def test_the_first_folder_that_can_be_written_is_used(monkeypatch, tmp_path):
     [
         (structs, "NO_GAIN", -2.0),
         (structs.gain_of, "__code__", (lambda loss, left: loss - left).__code__),
+        (structs.Histogram, "__module__", categories.__name__),
         (gini, "mix_added", entropy.mix_added),
         (structs.Histogram, "_fields", structs.Histogram._fields[::-1]),
     ],

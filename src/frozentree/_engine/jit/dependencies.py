@@ -23,6 +23,7 @@ def dependencies(function: Callable[..., Any], criterion: ModuleType | None = No
     facts: list[object] = []
     for item in found:
         uses = list(hints(item).values())
+        facts.append(item.__module__)  # The stored kernel imports these when it is loaded.
         if isinstance(item, FunctionType):
             facts += _contents(item.__code__)
             names = item.__code__.co_names
