@@ -2,8 +2,10 @@
 
 import heapq
 import math
+from collections import deque
 from collections.abc import Callable
 from itertools import pairwise
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -122,28 +124,61 @@ class Grower:
 
     def turn(self, pending: Ints, budget: int) -> Ints:
         """Decide some of the pending nodes, and return those that are then pending."""
-        sizes = pending[:, END] - pending[:, START]
-        cells = sizes * (self.width + 1)
-        if not self.is_compiled:
-            levels = np.log2(sizes) * (1 if self.packed.table.target.classes else 2)
-            levels = np.minimum(levels, self.recipe.max_depth - pending[:, DEPTH])
-            steps, own = cells @ (levels + 1), self.impurity
-            steps *= SLOWDOWN if own else 1
-            self.is_compiled = policy.prepare(self.kernels, steps) and (
-                not own or own.prepare(steps)
-            )
-        if not self.is_compiled:
+        if not self._is_compiled_for(pending):
             return self._alone(0, pending, min(budget, PLAIN_CALL_STEPS))
-        order, total, threads = cells.argsort(), int(cells.sum()), len(self.logs)
+        cells, threads = self._cells_in(pending), self.pool.size
+        order, total = cells.argsort(), int(cells.sum())
         pending, largest = pending[order], int(cells[order[-1]])
-        lopsided = threads > 1 and largest >= SHARED_CELLS and largest * threads > 1.7 * total
-        if lopsided or largest > CALL_STEPS:
+        dominates = threads > 1 and largest >= 2 * SHARED_CELLS and largest * threads > 1.7 * total
+        if dominates or largest > CALL_STEPS:
             return np.concatenate([pending[:-1], self._share(pending[-1:], largest)])
         if threads == 1 or total < SHARED_CELLS // 8:
             return self._alone(0, pending, budget)
-        budget = min(budget, max(3 * total // threads, 2 * SHARED_CELLS))
-        shares = [pending[at::threads] for at in range(min(threads, len(pending)))]
-        return np.concatenate(self.pool.map(lambda at, own: self._alone(at, own, budget), shares))
+        budget = min(budget, max(total // threads, 2 * SHARED_CELLS))
+        if len(pending) == 1:
+            return self._alone(0, pending, min(budget, total))
+        return self._together(self._dealt(pending, threads), budget)
+
+    def _cells_in(self, pending: Ints) -> Ints:
+        cells: Ints = (pending[:, END] - pending[:, START]) * (self.width + 1)
+        return cells
+
+    def _is_compiled_for(self, pending: Ints) -> bool:
+        """Turn to compiled kernels once the work that these nodes promise would repay it."""
+        if not self.is_compiled:
+            levels = np.log2(pending[:, END] - pending[:, START])
+            levels *= 1 if self.packed.table.target.classes else 2
+            levels = np.minimum(levels, self.recipe.max_depth - pending[:, DEPTH])
+            steps = self._cells_in(pending) @ (levels + 1) * (SLOWDOWN if self.impurity else 1)
+            self.is_compiled = policy.prepare(self.kernels, steps) and (
+                not self.impurity or self.impurity.prepare(steps)
+            )
+        return self.is_compiled
+
+    def _dealt(self, pending: Ints, hands: int) -> list[Ints]:
+        """The nodes in shares of like size. Each has its largest last, to be decided first."""
+        cells = self._cells_in(pending)
+        hands = min(hands if cells.sum() >= SHARED_CELLS // 8 else 1, len(pending))
+        by_size = pending[cells.argsort()]
+        return [by_size[at::hands] for at in range(hands)]
+
+    def _together(self, shares: list[Ints], budget: int) -> Ints:
+        """Threads take shares from a queue and put back what is left, until one finds it empty."""
+        queue, stop = deque(shares), Event()
+
+        def serve(thread: int, _: int) -> None:
+            try:
+                while not stop.is_set():
+                    try:
+                        share = queue.popleft()
+                    except IndexError:
+                        return
+                    queue.extend(self._dealt(self._alone(thread, share, budget), 2))
+            finally:
+                stop.set()
+
+        self.pool.map(serve, range(len(shares)))
+        return np.concatenate([shares[0][:0], *queue])
 
     def _advance(self, space: Workspace, log: Log, *job: int) -> None:
         recipe = self.recipe._replace(exhaustive=True) if self.exhaustive else self.recipe
