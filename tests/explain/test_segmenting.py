@@ -142,6 +142,8 @@ def test_a_dataframe_has_a_typed_column_for_each_field(make, found):
 def test_what_needs_stats_or_new_rows_says_so():
     with pytest.raises(ft.TreeError, match="refit"):
         ft.segments(AGE)
+    with pytest.raises(ft.WrongTypeError, match="Wrap it"):
+        ft.segments(TREE.root)
     with pytest.raises(ft.OptionError, match="new rows"):
         _ = ft.segments(TREE).psi
     with pytest.raises(ft.OptionError, match="new rows"):

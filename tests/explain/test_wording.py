@@ -68,3 +68,13 @@ def test_a_leaf_shows_the_number_that_it_predicts_and_any_other_that_it_observed
     assert str(ft.Tree(ft.Leaf(2.5, stats=ft.Moments(4, 3, 1)), [])) == "2.5 (4, observed 3)"
     for prediction, words in [(2.0, "2 (4)"), (3.0, "3 (4, observed 2)")]:
         assert str(ft.Tree(ft.Leaf(prediction, stats=ft.Moments(4, 3, 1, quantile=2)), [])) == words
+
+
+def test_a_value_that_starts_like_the_rest_of_a_clause_is_quoted():
+    assert str(ft.Clause("x", values={"or missing"})) == "x = 'or missing'"
+
+
+@pytest.mark.parametrize("values", ["red", 3])
+def test_a_clause_refuses_a_lone_value_in_place_of_a_set(values):
+    with pytest.raises(ft.WrongTypeError, match="a set of values"):
+        ft.Clause("x", values=values)

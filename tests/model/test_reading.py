@@ -13,6 +13,7 @@ from tests.model.examples import WEATHER, A, B, stump
 
 TREE = Tree(BinarySplit("x", AtMost(3), A, B), ["x", "z"])
 DAY = date(2024, 3, 3)
+RECORDS = np.array([(9, 1)], dtype=[("z", int), ("x", int)])
 
 
 @pytest.mark.parametrize(
@@ -29,11 +30,22 @@ DAY = date(2024, 3, 3)
         {"extra": 9, "x": 1},
         pd.Series({"z": 9, "x": 1}),
         namedtuple("Row", "z x")(9, 1),
+        RECORDS[0],
+        RECORDS.view(np.recarray)[0],
     ],
     ids=lambda row: type(row).__name__,
 )
 def test_a_row_is_read_by_name_if_it_has_names_and_otherwise_in_order(row):
     assert ft.predict(TREE, row) == "a"
+
+
+def test_a_list_of_numpy_records_is_read_by_name():
+    assert ft.predict_many(TREE, list(RECORDS)).tolist() == ["a"]
+
+
+def test_rows_from_spark_are_read_by_name():
+    row = pytest.importorskip("pyspark.sql").Row(z=9, x=1)
+    assert ft.predict(TREE, row) == ft.predict_many(TREE, [row])[0] == "a"
 
 
 @pytest.mark.parametrize(

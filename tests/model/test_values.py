@@ -235,3 +235,11 @@ def test_a_target_sorts_its_classes_and_forgets_costs_of_one():
 def test_a_majority_tied_within_rounding_goes_to_the_first_label_and_costs_sway_it():
     assert heaviest({"a": 0.3, "b": 0.1 + 0.2}, {}) == "a"
     assert heaviest({"a": 3, "b": 2}, {"b": 2}) == "b"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64])
+def test_stats_take_a_numpy_float_of_any_width_if_it_is_finite(kind):
+    assert Moments(kind(2), kind(-0.5), kind(1)) == Moments(2, -0.5, 1)
+    with pytest.raises(ft.TreeError, match="finite"):
+        Moments(1, kind("inf"), 0)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 
 import frozentree as ft
-from frozentree import DEFAULT, LEFT, RIGHT
+from frozentree import DEFAULT, LEFT, RIGHT, Leaf
 from frozentree.testing.strategies import trees
 from tests.model.examples import SUNNY, WEATHER, A, chain
 
@@ -32,6 +32,16 @@ def test_walk_leaves_and_depth_agree(tree):
     walked = list(ft.walk(tree))
     assert ft.leaves(tree) == tuple(node for _, node in walked if isinstance(node, ft.Leaf))
     assert ft.depth(tree) == max(len(path) for path, _ in walked)
+
+
+def test_fold_goes_left_to_right_with_children_first_and_skips_defaults():
+    def words(node, below):
+        seen.append(name := node.prediction if isinstance(node, Leaf) else node.feature)
+        return f"{name}({' '.join(below)})" if below else name
+
+    seen = []
+    assert ft.fold(WEATHER, words) == "outlook(yes wind(no yes) humidity(yes no))"
+    assert seen == ["yes", "no", "yes", "wind", "yes", "no", "humidity", "outlook"]
 
 
 def test_the_sides_are_no_branch_values_and_survive_pickling():

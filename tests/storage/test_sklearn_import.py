@@ -260,3 +260,10 @@ def test_names_that_do_not_fit_are_refused():
         ft.from_sklearn(DecisionTreeClassifier().fit(*table(0)), "a")
     with pytest.raises(ft.OptionError, match="already have names"):
         ft.from_sklearn(DecisionTreeClassifier().fit(pd.DataFrame({"a": [0, 1]}), [0, 1]), "b")
+
+
+@pytest.mark.parametrize("features", [{"age", "income"}, 2])
+def test_names_that_are_in_no_order_are_refused(features):
+    fitted = DecisionTreeClassifier().fit([[1, 1], [2, 1]], ["no", "yes"])
+    with pytest.raises(ft.WrongTypeError, match="features is a sequence"):
+        ft.from_sklearn(fitted, features)

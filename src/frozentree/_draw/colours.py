@@ -39,13 +39,16 @@ class ClassColours:
 
     def bar(self, node: Node) -> tuple[Slice, ...]:
         """The class shares, end to end."""
+        if not isinstance(node.stats, Counts):
+            return ()
         shares = dict.fromkeys((*PALETTE, GREY), 0.0)
-        for label, share in node.stats.shares.items() if isinstance(node.stats, Counts) else ():
+        for label, share in node.stats.shares.items():
             shares[self.colour(label)] += share
         slices, end = [], 0.0
         for colour, share in shares.items():
             if share:
-                slices.append(Slice(end, end := end + share, colour))
+                slices.append(Slice(end, end + share, colour))
+                end += share
         return tuple(slices)
 
 
@@ -59,6 +62,7 @@ class NumberColours:
         self.high: float = max(numbers, default=0.0)
 
     def _place(self, number: float) -> float:
+        """Where a number lies on the scale, from 0 to 1."""
         span = self.high / 2 - self.low / 2  # Halves cannot overflow.
         return (number / 2 - self.low / 2) / span if span else 0.5
 

@@ -8,7 +8,7 @@ from frozentree._model.nodes import Node
 from frozentree._model.tree import Tree
 from frozentree._model.walking import as_tree
 
-_BAR = 80
+_BAR_WIDTH = 80
 _PREAMBLE = """digraph tree {
   graph [bgcolor="white", fontname="Helvetica", fontsize=11, labelloc=t, ordering=out, pad=0.2];
   node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=12, margin=0.06];
@@ -50,7 +50,10 @@ def _node(box: Box) -> str:
 def _bar(bar: tuple[Slice, ...]) -> str:
     track = "#e6eaef"
     whole = [Slice(0, bar[0].start, track), *bar, Slice(bar[-1].end, 1, track)]
-    lengths = [(round(end * _BAR) - round(start * _BAR), colour) for start, end, colour in whole]
+    lengths = [
+        (round(end * _BAR_WIDTH) - round(start * _BAR_WIDTH), colour)
+        for start, end, colour in whole
+    ]
     return _table(["".join(_patch(colour, length) for length, colour in lengths if length)])
 
 

@@ -9,13 +9,13 @@ from frozentree._explain.clauses import Clause, is_range
 from frozentree._explain.notes import centre_words, notes_on
 from frozentree._explain.outline import Entry, outline
 from frozentree._explain.wording import (
-    counted,
+    display_width,
     figure,
+    leaf_count_words,
     prediction_words,
     probability_words,
     support_words,
     value_words,
-    width,
 )
 from frozentree._model.cells import Cell, in_order
 from frozentree._model.columns import Target
@@ -40,11 +40,12 @@ class Box(NamedTuple):
     """Whether missing values come this way from a threshold."""
     title: str
     probability: str
-    """That of a leaf's label, in words."""
+    """The probability of a leaf's prediction, in words."""
     colour: str | None
     """The colour of a leaf's answer. A split has none."""
     weight: float
     support: str
+    """The weight, and at a leaf how much of it agrees with the prediction, in words."""
     bar: tuple[Slice, ...]
     hidden: str
     """How many leaves are below, in words, if the picture stops here."""
@@ -54,6 +55,8 @@ class Box(NamedTuple):
 
 
 class Sketch(NamedTuple):
+    """All that a picture shows, without any positions."""
+
     boxes: list[Box]
     """The nodes in preorder."""
     target: str
@@ -77,7 +80,7 @@ def sketch(tree: Tree, max_depth: int | None, closed: Set[int] = frozenset()) ->
     notes = [_costs_note(tree.target)] if tree.target.costs else []
     notes += notes_on(tree, _short)
     if hidden := sum(entry.hidden for entry in entries):
-        total = counted(len(leaves(tree)), "leaf", "leaves")
+        total = leaf_count_words(len(leaves(tree)))
         place = "to fit" if max_depth is None else f"at depth {max_depth}"
         notes.append(f"Cut {place}, hiding {hidden:,} of {total}")
     return Sketch(boxes, _short(tree.target.name), *_legend(colours), notes)
@@ -86,7 +89,7 @@ def sketch(tree: Tree, max_depth: int | None, closed: Set[int] = frozenset()) ->
 def _leaf_ids(tree: Tree, entries: Sequence[Entry]) -> Iterator[int | None]:
     """The id of each entry that is a leaf or a default."""
     ids = {at: number for number, at in enumerate(numbered_leaves(list(nodes(tree.root))))}
-    at, ancestors = 0, [0]
+    at, ancestors = 0, [0]  # These are positions in the preorder of the whole tree.
     for entry in entries:
         if entry.is_default:
             yield ids[ancestors[entry.level - 1]]
@@ -110,7 +113,7 @@ def _legend(
         return [], (figure(low), figure(high)) if low < high else None
     classes = [(_short(label), colour) for label, colour in colours.named.items()]
     if grey := colours.grey:
-        classes.append((f"{len(grey):,} others" if grey[1:] else _short(grey[0]), GREY))
+        classes.append((f"{len(grey):,} others" if len(grey) > 1 else _short(grey[0]), GREY))
     return classes, None
 
 
@@ -121,7 +124,7 @@ def _box(
     colours: ClassColours | NumberColours,
     target: Target,
 ) -> Box:
-    node, label = entry.node, entry.label
+    node, test = entry.node, entry.test
     stats = None if entry.is_default else node.stats
     if isinstance(node, Leaf):
         title, colour = prediction_words(node), colours.colour(node.prediction)
@@ -129,20 +132,21 @@ def _box(
     else:
         title, colour = value_words(node.feature), None
         support = figure(stats.weight) if stats else ""
+    heading = [str(test), title] if test else [title]
     return Box(
         level=entry.level,
         parent=parent,
-        branch=_branch(label) if label else (),
-        takes_missing=label is not None and is_range(label) and label.missing,
+        branch=_branch_lines(test) if test else (),
+        takes_missing=test is not None and is_range(test) and test.missing,
         title=_clipped(title),
         probability=_probability(node),
         colour=colour,
         weight=stats.weight if stats else 0.0,
         support=support,
         bar=colours.bar(node) if stats else (),
-        hidden=counted(entry.hidden, "leaf", "leaves") if entry.hidden else "",
+        hidden=leaf_count_words(entry.hidden) if entry.hidden else "",
         leaf_id="" if leaf_id is None else f"leaf {leaf_id}",
-        tooltip="\n".join([*([str(label)] if label else []), title, *_details(stats, target)]),
+        tooltip="\n".join([*heading, *_details(stats, target)]),
     )
 
 
@@ -164,32 +168,35 @@ def _details(stats: Stats | None, target: Target) -> list[str]:
     return []
 
 
-def _branch(label: Clause) -> tuple[str, ...]:
-    """A label without the feature's name, which is on the node above."""
-    if label.at_most is not None:
-        return (f"≤ {value_words(label.at_most)}",)
-    if label.above is not None:
-        return (f"> {value_words(label.above)}",)
-    if label.values is not None:
-        return _wrapped([*in_order(label.values), *([None] if label.missing else [])])
-    refused = [*label.excluded, *([] if label.missing else [None])]
-    if refused == [None]:
-        return ("not missing",)
-    return (f"≠ {_short(refused[0])}" if len(refused) == 1 else "any other",)
+def _branch_lines(test: Clause) -> tuple[str, ...]:
+    """A branch's label. It leaves out the feature's name, which is on the node above."""
+    if test.at_most is not None:
+        return (f"≤ {value_words(test.at_most)}",)
+    if test.above is not None:
+        return (f"> {value_words(test.above)}",)
+    if test.values is not None:
+        return _wrapped(in_order(test.values | {None} if test.missing else test.values))
+    match list(test.excluded if test.missing else test.excluded | {None}):
+        case [None]:
+            return ("not missing",)
+        case [value]:
+            return (f"≠ {_short(value)}",)
+    return ("any other",)
 
 
 def _wrapped(values: list[Cell]) -> tuple[str, ...]:
     """A list on a few short lines, of which the last counts what did not fit."""
     lines: list[list[str]] = []
     for words in map(_short, values):
-        if lines and width(", ".join([*lines[-1], words])) < _LABEL_COLUMNS:
+        if lines and display_width(", ".join([*lines[-1], words])) < _LABEL_COLUMNS:
             lines[-1].append(words)
         elif len(lines) < _LABEL_LINES:
             lines.append([words])
         else:
             lines[-1] = [f"and {len(values) - sum(map(len, lines[:-1])):,} more"]
             break
-    return tuple(",\n".join(map(", ".join, lines)).split("\n"))
+    *full, last = map(", ".join, lines)
+    return *(f"{line}," for line in full), last
 
 
 def _short(cell: Cell) -> str:
@@ -198,7 +205,7 @@ def _short(cell: Cell) -> str:
 
 def _clipped(words: str) -> str:
     """Long names lose their middle, since those that start alike often differ at the end."""
-    if (columns := width(words)) <= _NAME_COLUMNS:
+    if (columns := display_width(words)) <= _NAME_COLUMNS:
         return words
     keep = len(words) * (_NAME_COLUMNS // 2 - 1) // columns
     return f"{words[:keep]}…{words[len(words) - keep :]}"

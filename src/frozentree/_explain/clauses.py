@@ -24,7 +24,7 @@ def as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def _as_set(cells: Iterable[Cell]) -> frozenset[Cell]:
-    if isinstance(cells, str):
+    if isinstance(cells, str) or not isinstance(cells, Iterable):
         raise WrongTypeError(f"Expected a set of values; got {shown(cells)}.")
     return frozenset(cells)
 
@@ -62,7 +62,7 @@ class Clause:
         name = value_words(self.feature)
         if self.values == _EMPTY:
             return f"{name} is {'missing' if self.missing else 'impossible'}"
-        if self.values or is_range(self):
+        if is_inclusive(self):
             test = f"{name} {_among(self.values)}" if self.values else _range_words(self, name)
             return test + (" or missing" if self.missing else "")
         if self.excluded:
@@ -79,7 +79,18 @@ def is_range(clause: Clause) -> bool:
     return clause.above is not None or clause.at_most is not None
 
 
+def is_inclusive(clause: Clause) -> bool:
+    """Whether a clause names the cells that pass, by a list or a range, and not those that fail."""
+    return bool(clause.values) or is_range(clause)
+
+
+def without_or_missing(clause: Clause) -> Clause:
+    """A list or range without its "or missing". Any other clause is returned as it is."""
+    return attrs.evolve(clause, missing=False) if is_inclusive(clause) else clause
+
+
 def is_possible(clause: Clause) -> bool:
+    """Whether any cell passes."""
     return clause.missing or clause.values != _EMPTY
 
 
@@ -87,12 +98,22 @@ def _within(cell: Any, above: Ordered | None, at_most: Ordered | None) -> bool:
     return (above is None or cell > above) and (at_most is None or cell <= at_most)
 
 
+def _all_within(
+    cells: frozenset[Cell], above: Ordered | None, at_most: Ordered | None
+) -> frozenset[Cell]:
+    if not cells or (above is None and at_most is None):
+        return cells
+    return frozenset(cell for cell in cells if _within(cell, above, at_most))
+
+
 def _range_words(clause: Clause, name: str) -> str:
     low, high = value_words(clause.above), value_words(clause.at_most)
     if clause.at_most is None:
         words = f"{name} > {low}"
+    elif clause.above is None:
+        words = f"{name} <= {high}"
     else:
-        words = f"{name} <= {high}" if clause.above is None else f"{low} < {name} <= {high}"
+        words = f"{low} < {name} <= {high}"
     return f"{words} except {_set_words(clause.excluded)}" if clause.excluded else words
 
 
@@ -107,9 +128,9 @@ def _set_words(values: frozenset[Cell]) -> str:
 
 def present_words(clause: Clause) -> str:
     """A clause about a cell that is known to be present, so with no word on missing ones."""
-    if clause.values or is_range(clause):
-        return str(attrs.evolve(clause, missing=False))
-    return str(attrs.evolve(clause, missing=True) if clause.excluded else clause)
+    if clause.excluded and not is_inclusive(clause):
+        return str(attrs.evolve(clause, missing=True))  # This drops "and not missing".
+    return str(without_or_missing(clause))
 
 
 def conjunction(clauses: Iterable[Clause], worded: Callable[[Clause], str] = str) -> str:
@@ -169,17 +190,17 @@ def intersection(clauses: Sequence[Clause]) -> Clause:
             values = clause.values if values is None else values & clause.values
         if clause.excluded:
             exclusions.append(clause.excluded)
-    if at_most is not None and not _within(at_most, above, None):
+    if above is not None and at_most is not None and at_most <= above:
         values = _EMPTY
-    cells = _EMPTY.union(*exclusions) if values is None else reduce(sub, exclusions, values)
-    if cells and (above is not None or at_most is not None):
-        cells = frozenset(cell for cell in cells if _within(cell, above, at_most))
+    feature = clauses[0].feature
     if values is not None:
-        return Clause(clause.feature, values=cells, missing=missing)
-    return Clause(clause.feature, above=above, at_most=at_most, excluded=cells, missing=missing)
+        values = _all_within(reduce(sub, exclusions, values), above, at_most)
+        return Clause(feature, values=values, missing=missing)
+    excluded = _all_within(_EMPTY.union(*exclusions), above, at_most)
+    return Clause(feature, above=above, at_most=at_most, excluded=excluded, missing=missing)
 
 
-def merged(steps: Iterable[Clause]) -> list[Clause]:
+def merged_by_feature(steps: Iterable[Clause]) -> list[Clause]:
     """A clause for each feature that these steps test, in the order of their first tests."""
     by_feature: dict[str, list[Clause]] = {}
     for clause in steps:
@@ -187,27 +208,27 @@ def merged(steps: Iterable[Clause]) -> list[Clause]:
     return list(map(intersection, by_feature.values()))
 
 
-def clause_for(tree: Tree, split: Split, step: Step) -> Clause:
-    """`step_clause`, but listing the values of a bool feature instead of excluding them."""
-    untested, clause = reaching(tree, {}, split.feature), step_clause(split, step)
-    return clause if untested.values is None else intersection([untested, clause])
+def narrowed(tree: Tree, region: Region, split: Split, step: Step) -> Region:
+    """The region of the node that this step leads to, given the region of its split."""
+    before = clause_in(tree, region, split.feature)
+    return {**region, split.feature: intersection([before, step_clause(split, step)])}
 
 
-def reaching(tree: Tree, region: Region, feature: str) -> Clause:
+def clause_in(tree: Tree, region: Region, feature: str) -> Clause:
     """The cells of a feature that are in a region, whether or not it was tested on the way."""
-    return region.get(feature) or derived(tree, _untested)[feature]
+    return region.get(feature) or derived(tree, _root_region)[feature]
 
 
-def _untested(tree: Tree) -> Region:
-    """The region at the root. It allows any cell, which for a bool is a list of two values."""
+def branch_clause(tree: Tree, split: Split, step: Step) -> Clause:
+    """`step_clause`, but listing the values of a bool feature instead of excluding them."""
+    any_cell, clause = derived(tree, _root_region)[split.feature], step_clause(split, step)
+    return clause if any_cell.values is None else intersection([any_cell, clause])
+
+
+def _root_region(tree: Tree) -> Region:
+    """For each feature, the clause that any cell passes. For a bool, it lists both values."""
     bools = frozenset({False, True})
     return {
         f.name: Clause(f.name, values=bools if f.holds == "bool" else None, missing=True)
         for f in tree.features
     }
-
-
-def narrowed(tree: Tree, region: Region, split: Split, step: Step) -> Region:
-    """The region of the node that this step leads to, given the region of its split."""
-    before = reaching(tree, region, split.feature)
-    return {**region, split.feature: intersection([before, step_clause(split, step)])}

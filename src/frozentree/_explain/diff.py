@@ -8,12 +8,12 @@ import attrs
 from frozentree._explain.clauses import (
     Clause,
     as_tuple,
-    clause_for,
+    branch_clause,
     condition_clause,
     conjunction,
-    merged,
+    merged_by_feature,
 )
-from frozentree._explain.wording import counted, figure, value_words
+from frozentree._explain.wording import figure, leaf_count_words, prediction_words, value_words
 from frozentree._model.cells import Cell, in_order
 from frozentree._model.columns import Feature, Target
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
@@ -37,11 +37,14 @@ class Change:
 
     def __str__(self) -> str:
         for number in (figure, value_words):  # Figures are rounded, unless that hides the change.
-            one, two = (self._worded(n, number) if n else "no branch" for n in (self.old, self.new))
-            if one != two:
+            old = self._worded(self.old, number) if self.old else "no branch"
+            new = self._worded(self.new, number) if self.new else "no branch"
+            if old != new:
                 break
-        place = f"where {conjunction(merged(self._clauses))}" if self.path else "at the root"
-        return f"{place}: {one} -> {two}"
+        place = (
+            f"where {conjunction(merged_by_feature(self._clauses))}" if self.path else "at the root"
+        )
+        return f"{place}: {old} -> {new}"
 
 
 @final
@@ -62,7 +65,9 @@ class Diff:
         return bool(self.rules or self.counts or self.columns)
 
     def __str__(self) -> str:
-        lines = [] if self.rules else ["No rule changed." if self else "No changes."]
+        if not self:
+            return "No changes."
+        lines = [] if self.rules else ["No rule changed."]
         for title in ("columns", "rules", "counts"):
             if changes := getattr(self, title):
                 lines += [f"Changed {title}:", *(f"  {change}" for change in changes)]
@@ -86,10 +91,16 @@ def diff(old: Tree | Node, new: Tree | Node) -> Diff:
     """
     have_columns = isinstance(old, Tree) and isinstance(new, Tree)
     old, new = as_tree(old), as_tree(new)
+    rules, counts = _node_changes(old, new)
+    return Diff(rules, counts, _column_changes(old, new) if have_columns else ())
+
+
+def _node_changes(old: Tree, new: Tree) -> tuple[list[Change], list[Change]]:
+    """The changed rules and the changed counts, each in preorder."""
     holds = {(feature.name, feature.holds) for feature in old.features}
     comparable = {f.name for f in new.features if (f.name, f.holds) in holds}
     rules, counts = [], []
-    path: list[Step] = []
+    path: list[Step] = []  # This and `clauses` are edited in place, to stay linear at any depth.
     clauses: list[Clause] = []
     # Each pair of nodes comes with its parent's depth, and the step and clause that lead to it.
     pending: list[tuple[int, list[Step], list[Clause], Node | None, Node | None]]
@@ -112,13 +123,13 @@ def diff(old: Tree | Node, new: Tree | Node) -> Diff:
         for step in reversed(after | before):
             split = now if step in after else was
             assert not isinstance(split, Leaf)
-            clause = clause_for(new, split, step)
+            clause = branch_clause(new, split, step)
             pending.append((len(path), [step], [clause], before.get(step), after.get(step)))
-    return Diff(rules, counts, _column_changes(old, new) if have_columns else ())
+    return rules, counts
 
 
 def _alike(was: Node, now: Node, comparable: set[str]) -> bool:
-    """Whether two nodes give the same answer, or split the same feature in the same manner."""
+    """Whether two nodes give the same answer, or are the same kind of split on the same feature."""
     match was, now:
         case Leaf(one), Leaf(two):
             return bool(one == two)
@@ -146,10 +157,8 @@ def _figures(node: Node) -> object:
 
 def _rule_words(node: Node, number: _NumberFormat) -> str:
     match node:
-        case Leaf(float(mean), stats=Moments()):
-            return number(mean)
-        case Leaf(prediction):
-            return value_words(prediction)
+        case Leaf():
+            return prediction_words(node, number)
         case BinarySplit(feature, condition):
             return f"split on {condition_clause(feature, condition)}"
         case MultiwaySplit(feature):
@@ -157,7 +166,7 @@ def _rule_words(node: Node, number: _NumberFormat) -> str:
 
 
 def _subtree_words(node: Node, number: _NumberFormat) -> str:
-    size = "" if isinstance(node, Leaf) else f" ({counted(len(leaves(node)), 'leaf', 'leaves')})"
+    size = "" if isinstance(node, Leaf) else f" ({leaf_count_words(len(leaves(node)))})"
     return _rule_words(node, number) + size
 
 
@@ -176,7 +185,8 @@ def _figure_words(node: Node, number: _NumberFormat) -> str:
 
 
 def _per_class_words(amounts: Mapping[Cell, float], number: _NumberFormat) -> str:
-    return f"{{{', '.join(f'{value_words(k)}: {number(n)}' for k, n in amounts.items())}}}"
+    pairs = (f"{value_words(label)}: {number(amount)}" for label, amount in amounts.items())
+    return "{" + ", ".join(pairs) + "}"
 
 
 def _column_changes(old: Tree, new: Tree) -> Iterator[str]:

@@ -11,15 +11,16 @@ from frozentree._engine.criteria.class_weights import loss_of_weights
 from frozentree._explain.wording import table, value_words
 from frozentree._model.cells import Cell, listed, shown
 from frozentree._model.columns import Target
-from frozentree._model.errors import OptionError, TreeError
+from frozentree._model.errors import OptionError
 from frozentree._model.nodes import Leaf, children, nodes
-from frozentree._model.stats import TOLERANCE, Counts
+from frozentree._model.stats import TOLERANCE, Moments, Stats, lacking_stats
 from frozentree._model.tree import Tree, require_tree
 
-_BAR = 20
+_BAR_WIDTH = 20
 
 
 def _copied(shares: Mapping[str, float]) -> dict[str, float]:
+    """`dict`, with a signature that type checkers accept in a converter."""
     return dict(shares)
 
 
@@ -46,7 +47,7 @@ class Importances(Mapping[str, float]):
         return f"Importances({self._shares})"
 
     def __str__(self) -> str:
-        rows = [(value_words(n), f"{s:.3f}", "#" * round(s * _BAR)) for n, s in self.items()]
+        rows = [(value_words(n), f"{s:.3f}", "#" * round(s * _BAR_WIDTH)) for n, s in self.items()]
         return table(rows, "<><")
 
 
@@ -61,14 +62,12 @@ def importances(tree: Tree, *, criterion: Literal["gini", "entropy"] | str = "gi
     gains = dict.fromkeys((feature.name for feature in require_tree(tree).features), 0.0)
     splits = [node for node in nodes(tree.root) if not isinstance(node, Leaf)]
     families: list[list[Any]] = [[n.stats for n in (split, *children(split))] for split in splits]
-    by_loss = tree.target.loss != "squared_error"
-    if any(s is None or (by_loss and s.loss is None) for family in families for s in family):
-        raise TreeError(
-            "Importances come from the stats of every node, and this tree lacks some, as it does "
-            "when written or edited by hand. Count them with refit(tree, data)."
-        )
-    for split, (gain, before) in zip(splits, _gains(families, tree.target, criterion), strict=True):
-        if gain > TOLERANCE * before:
+    needs_loss = tree.target.loss != "squared_error"
+    if any(s is None or (needs_loss and s.loss is None) for family in families for s in family):
+        raise lacking_stats("Importances")
+    each = _gains(families, tree.target, criterion)
+    for split, (gain, impurity) in zip(splits, each, strict=True):
+        if gain > TOLERANCE * impurity:  # Anything less is rounding error.
             gains[split.feature] += gain
     total = sum(gains.values()) or 1.0
     return Importances(
@@ -79,19 +78,14 @@ def importances(tree: Tree, *, criterion: Literal["gini", "entropy"] | str = "gi
 def _gains(
     families: list[list[Any]], target: Target, criterion: str
 ) -> Iterator[tuple[float, float]]:
-    """The impurity that each split removes, and its own, from its stats and its children's.
+    """Each split's gain and its own impurity. A family is its stats and then its children's.
 
     Weights and means are scaled to about 1, so that their products stay within a float's range.
     """
     weight = max((own.weight for own, *_ in families), default=0) or 1.0
-    if target.classes:
+    if target.classes or target.loss != "squared_error":
         for family in families:
             before, *after = (_impurity(stats, weight, target.costs, criterion) for stats in family)
-            yield before - sum(after), before
-        return
-    if target.loss != "squared_error":
-        for family in families:
-            before, *after = (stats.weight / weight * stats.loss for stats in family)
             yield before - sum(after), before
         return
     # The gain comes from the means, because the stored variance of tiny targets underflows to 0.
@@ -103,7 +97,9 @@ def _gains(
         yield gain, own.weight / weight * deviation * deviation
 
 
-def _impurity(stats: Counts, weight: float, costs: Mapping[Cell, float], criterion: str) -> float:
-    """A node's impurity, times its cost-weighted share of `weight`."""
+def _impurity(stats: Stats, weight: float, costs: Mapping[Cell, float], criterion: str) -> float:
+    """A node's impurity or mean loss, times its cost-weighted share of `weight`."""
+    if isinstance(stats, Moments):
+        return stats.weight / weight * (stats.loss or 0.0)
     parts = [w / weight * costs.get(label, 1.0) for label, w in stats.per_class.items()]
     return loss_of_weights(CLASS_CRITERIA[criterion], parts)

@@ -7,6 +7,8 @@ from frozentree._model.cells import Cell
 from frozentree._model.losses import Loss, quantile_level
 from frozentree._model.tree import Tree
 
+_ORDINAL_ENDINGS: dict[float, str] = {1: "st", 2: "nd", 3: "rd"}
+
 
 def notes_on(tree: Tree, words: Callable[[Cell], str] = value_words) -> list[str]:
     """A sentence for a loss other than squared error, and one for each monotonic feature."""
@@ -43,5 +45,5 @@ def centre_words(loss: Loss) -> str:
     if level == 0.5:
         return "median"
     percent = float(f"{level * 100:.15g}")  # 0.07 * 100 is not quite 7.
-    endings: dict[float, str] = {} if 10 < percent < 20 else {1: "st", 2: "nd", 3: "rd"}
-    return f"{value_words(percent)}{endings.get(percent % 10, 'th')} percentile"
+    ending = "th" if 10 < percent < 20 else _ORDINAL_ENDINGS.get(percent % 10, "th")
+    return f"{value_words(percent)}{ending} percentile"

@@ -9,10 +9,10 @@ import attrs
 from frozentree._explain.clauses import (
     Clause,
     Region,
+    clause_in,
     is_possible,
     is_range,
     narrowed,
-    reaching,
     step_clause,
 )
 from frozentree._model.cells import shown
@@ -24,24 +24,26 @@ from frozentree._model.walking import DEFAULT, leaves, parts_by_step
 
 
 class Entry(NamedTuple):
+    """One node of an outline, and the branch that leads to it."""
+
     level: int
-    label: Clause | None
-    """The branch that leads here. The root has none."""
+    test: Clause | None
+    """The branch's own test. The root has none."""
     cells: Clause | None
     """The cells that take that branch, after all the tests of its feature so far."""
     node: Node
-    is_default: bool
-    hidden: int
+    is_default: bool = False
+    hidden: int = 0
     """The number of leaves below, if the outline stops here."""
 
 
 def outline(tree: Tree, max_depth: int | None, closed: Set[int] = frozenset()) -> Iterator[Entry]:
-    """Each node before its children, with each default that is not its split's majority or mean.
+    """The nodes in preorder, with each default that is not its split's majority, mean or quantile.
 
     It stops at `max_depth`, and at the splits whose `id` is in `closed`.
     """
     _check_depth(max_depth)
-    top = Entry(0, None, None, tree.root, False, 0)
+    top = Entry(0, None, None, tree.root)
     pending: list[tuple[Entry, Region]] = [(top, {})]
     while pending:
         entry, region = pending.pop()
@@ -64,17 +66,18 @@ def _check_depth(max_depth: int | None) -> None:
 def _branches(
     tree: Tree, region: Region, split: Split, level: int
 ) -> Iterator[tuple[Entry, Region]]:
-    before = reaching(tree, region, split.feature)
+    before = clause_in(tree, region, split.feature)
     for step, child in parts_by_step(split).items():
-        if step is DEFAULT and _is_majority_or_mean(tree, split, child):
+        if step is DEFAULT and _is_usual_default(tree, split, child):
             continue
         below = narrowed(tree, region, split, step)
-        if is_possible(after := below[split.feature]) or step is not DEFAULT:
-            label = _label(before, step_clause(split, step), after)
-            yield Entry(level, label, after, child, step is DEFAULT, 0), below
+        after = below[split.feature]
+        if step is not DEFAULT or is_possible(after):
+            test = _own_test(before, step_clause(split, step), after)
+            yield Entry(level, test, after, child, step is DEFAULT), below
 
 
-def _is_majority_or_mean(tree: Tree, split: Split, default: Node) -> bool:
+def _is_usual_default(tree: Tree, split: Split, default: Node) -> bool:
     """Whether a default is the split's majority, mean or quantile, as it is in a grown tree."""
     match split.stats, default:
         case Counts(per_class), Leaf(prediction) if per_class:
@@ -84,8 +87,11 @@ def _is_majority_or_mean(tree: Tree, split: Split, default: Node) -> bool:
     return False
 
 
-def _label(before: Clause, own: Clause, after: Clause) -> Clause:
-    """A branch's own test, without mention of what cannot reach the split."""
+def _own_test(before: Clause, own: Clause, after: Clause) -> Clause:
+    """A branch's `own` test, without mention of the cells that cannot reach the split.
+
+    `before` has the cells that reach the split, and `after` those that also take the branch.
+    """
     if not is_possible(after):
         return own
     if is_range(own):

@@ -5,18 +5,22 @@ never occur. Where such values go wherever some ordinary value goes, one note ca
 whole tree, and the clause becomes `owns = no and age <= 30`. Otherwise it stays exact.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import attrs
-
-from frozentree._explain.clauses import Clause, intersection, is_range, present_words
+from frozentree._explain.clauses import (
+    Clause,
+    intersection,
+    is_inclusive,
+    present_words,
+    without_or_missing,
+)
 from frozentree._explain.outline import Entry, outline
 from frozentree._model.cells import Cell
 from frozentree._model.checks import splits_by_feature, tested_values
 from frozentree._model.columns import Feature
 from frozentree._model.conditions import AtMost
-from frozentree._model.nodes import BinarySplit, Split
+from frozentree._model.nodes import BinarySplit, Split, weight_of
 from frozentree._model.stats import TOLERANCE
 from frozentree._model.tree import Tree, derived
 
@@ -25,7 +29,7 @@ _LONGER_BY = 4
 
 
 class PlainWording(NamedTuple):
-    """For some features, the ordinary cells that a missing or unseen one always goes with."""
+    """For some features, the ordinary cells that a missing or an unseen one always goes with."""
 
     missing: Mapping[str, Clause]
     unseen: Mapping[str, Clause]
@@ -34,21 +38,18 @@ class PlainWording(NamedTuple):
 
     def shortened(self, clause: Clause) -> Clause:
         """The clause without what the notes say."""
-        clause = as_list(clause, self.categories.get(clause.feature, frozenset()))
-        if clause.feature in self.missing and (clause.values or is_range(clause)):
-            return attrs.evolve(clause, missing=False)
-        return clause
+        clause = self._as_list(clause)
+        return without_or_missing(clause) if clause.feature in self.missing else clause
 
     def notes(self) -> list[str]:
-        kinds = ("Missing values", self.missing), ("Unseen categories", self.unseen)
-        return [
-            f"{kind} count as {'; '.join(map(self._stand_in_words, clauses.values()))}."
-            for kind, clauses in kinds
-            if clauses
-        ]
+        notes = []
+        for kind, clauses in ("Missing values", self.missing), ("Unseen categories", self.unseen):
+            if words := [present_words(self._as_list(clause)) for clause in clauses.values()]:
+                notes.append(f"{kind} count as {'; '.join(words)}.")
+        return notes
 
-    def _stand_in_words(self, clause: Clause) -> str:
-        return present_words(as_list(clause, self.categories.get(clause.feature, frozenset())))
+    def _as_list(self, clause: Clause) -> Clause:
+        return as_list(clause, self.categories.get(clause.feature, frozenset()))
 
 
 def as_list(clause: Clause, categories: frozenset[Cell]) -> Clause:
@@ -56,10 +57,10 @@ def as_list(clause: Clause, categories: frozenset[Cell]) -> Clause:
 
     The clause is returned as it is if the list would be much longer.
     """
-    if clause.excluded and len(categories) <= len(clause.excluded) * 2 + _LONGER_BY:
-        passing = categories - clause.excluded
-        return Clause(clause.feature, values=passing, missing=clause.missing) if passing else clause
-    return clause
+    if not clause.excluded or len(categories) > len(clause.excluded) * 2 + _LONGER_BY:
+        return clause
+    passing = categories - clause.excluded
+    return Clause(clause.feature, values=passing, missing=clause.missing) if passing else clause
 
 
 def plain_wording(tree: Tree) -> PlainWording:
@@ -84,13 +85,15 @@ def wording_of(tree: Tree, entries: Sequence[Entry]) -> PlainWording:
         if not _is_plain(feature, own):
             continue
         if known and feature.holds != "bool":
-            if not (new := _stand_in((c for c in branches[name] if c.values is None), known)):
+            # An unseen category takes every branch that does not list its categories.
+            with_unseen = _common_cells([c for c in branches[name] if c.values is None], known)
+            if with_unseen is None:
                 continue
-            unseen[name], categories[name] = new, known
-        if not any(map(_shows_gaps, own)) and (
-            gap := _stand_in((c for c in branches[name] if c.missing), known)
-        ):
-            missing[name] = gap
+            unseen[name], categories[name] = with_unseen, known
+        if not any(map(_shows_missing_values, own)):
+            with_missing = _common_cells([c for c in branches[name] if c.missing], known)
+            if with_missing is not None:
+                missing[name] = with_missing
     return PlainWording(missing, unseen, categories)
 
 
@@ -105,20 +108,21 @@ def _is_plain(feature: Feature, splits: Sequence[Split]) -> bool:
     return feature.holds == "bool" or all(known.issuperset(tested_values(s)) for s in binary)
 
 
-def _stand_in(branches: Iterable[Clause], known: frozenset[Cell]) -> Clause | None:
+def _common_cells(branches: Sequence[Clause], known: frozenset[Cell]) -> Clause | None:
     """The ordinary cells that take all these branches, if there are any."""
-    common = intersection(list(branches))
-    some = common.values or is_range(common) or (common.excluded and known - common.excluded)
-    return common if some else None
+    common = intersection(branches)
+    if is_inclusive(common) or (common.excluded and known - common.excluded):
+        return common
+    return None
 
 
-def _shows_gaps(split: Split) -> bool:
+def _shows_missing_values(split: Split) -> bool:
     """Whether a split shows that training saw missing values, which its clauses should then name.
 
     A threshold that saw none sends them to its heavier side, or to the right on a tie.
     """
     match split:
-        case BinarySplit(_, AtMost(_, goes_left), left, right):
-            one, two = (side.stats.weight if side.stats else 0.0 for side in (left, right))
-            return goes_left != (one * (1 - TOLERANCE) > two)
+        case BinarySplit(_, AtMost(_, missing_goes_left), left, right):
+            left_is_heavier = weight_of(left) * (1 - TOLERANCE) > weight_of(right)
+            return missing_goes_left != left_is_heavier
     return None in tested_values(split)

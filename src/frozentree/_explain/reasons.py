@@ -7,15 +7,17 @@ import attrs
 from frozentree._explain.clauses import (
     Clause,
     as_tuple,
-    clause_for,
+    branch_clause,
+    condition_clause,
     conjunction,
-    is_range,
-    merged,
+    merged_by_feature,
     present_words,
+    without_or_missing,
 )
 from frozentree._explain.plain import as_list
 from frozentree._explain.wording import answer_words, table, value_words
 from frozentree._model.cells import Cell
+from frozentree._model.conditions import Equals
 from frozentree._model.nodes import BinarySplit, Leaf, Split
 from frozentree._model.reading import Row
 from frozentree._model.routing import follow, read_row
@@ -83,20 +85,24 @@ def explain(tree: Tree, row: Row) -> Explanation:
     ('30 < age <= 45', 'age is missing')
     """
     cells, node = read_row(tree, row), tree.root
-    path, clauses, unseen, seen = [], [], {}, derived(tree, _categories)
+    categories = derived(tree, _categories)
+    path, steps, unseen = [], [], {}
     while not isinstance(node, Leaf):
         name, cell = node.feature, cells[node.feature]
-        path.append(step := _step(node, cell))
-        clauses.append(clause_for(tree, node, step))
-        if step is DEFAULT or (step is RIGHT and _is_new(cell, seen[name])):
+        step = _step(node, cell)
+        path.append(step)
+        steps.append(branch_clause(tree, node, step))
+        if step is DEFAULT or (step is RIGHT and _is_new(cell, categories[name])):
             unseen[name] = cell
         node = follow(node, cell)
-    met = [
-        _as_met(as_list(c, seen[c.feature]), cells[c.feature], c.feature in unseen)
-        for c in merged(clauses)
+    clauses = [
+        _only(c.feature, cells[c.feature])
+        if cells[c.feature] is None or c.feature in unseen
+        else without_or_missing(as_list(c, categories[c.feature]))
+        for c in merged_by_feature(steps)
     ]
-    unbranched = [name for name, cell in unseen.items() if cell is None or cell in seen[name]]
-    return Explanation(met, [cells[c.feature] for c in met], node, path, unseen, unbranched)
+    no_branch = [name for name, cell in unseen.items() if cell is None or cell in categories[name]]
+    return Explanation(clauses, [cells[c.feature] for c in clauses], node, path, unseen, no_branch)
 
 
 def _categories(tree: Tree) -> dict[str, frozenset[Cell]]:
@@ -113,15 +119,13 @@ def _step(split: Split, cell: Cell) -> Step:
     return cell if cell in split.branches else DEFAULT
 
 
-def _as_met(clause: Clause, cell: Cell, unseen: bool) -> Clause:
-    """The part of a clause that let this cell through."""
-    if cell is None or unseen:
-        return Clause(clause.feature, values=frozenset({cell}) - {None}, missing=cell is None)
-    return attrs.evolve(clause, missing=False) if clause.values or is_range(clause) else clause
+def _only(feature: str, cell: Cell) -> Clause:
+    """The clause that this cell alone passes."""
+    return condition_clause(feature, Equals(cell))
 
 
 def _value_note(clause: Clause, cell: Cell) -> str:
     """The row's own value, unless the clause has named it."""
-    return (
-        "" if cell is None or clause.values == frozenset({cell}) else f"(it is {value_words(cell)})"
-    )
+    if cell is None or clause.values == frozenset({cell}):
+        return ""
+    return f"(it is {value_words(cell)})"

@@ -45,7 +45,7 @@ class Rule:
         return self._sentence(conjunction(self.clauses))
 
     def _sentence(self, condition: str) -> str:
-        answer = answer_words(self.leaf, default=DEFAULT in self.path[-1:])
+        answer = answer_words(self.leaf, default=DEFAULT in self.path)
         then = f"{value_words(self._tree.target.name)} = {answer}"
         return f"if {condition} then {then}" if self.clauses else f"always {then}"
 
@@ -58,7 +58,7 @@ class Rules(tuple[Rule, ...]):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Sentences on where missing and unseen values go, if the conditions do not say."""
+        """Sentences on where missing and unseen values go, where the conditions do not say."""
         return tuple(plain_wording(self[0]._tree).notes())
 
     def __str__(self) -> str:
@@ -86,6 +86,6 @@ def rules(tree: Tree | Node) -> Rules:
                 ((*path, step), narrowed(tree, region, node, step), child)
                 for step, child in reversed(parts_by_step(node).items())
             ]
-        elif DEFAULT not in path[-1:] or all(map(is_possible, region.values())):
+        elif DEFAULT not in path or all(map(is_possible, region.values())):
             found.append(Rule(region.values(), node, path, tree))
     return Rules(found)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar, final, overload
 
@@ -16,12 +16,12 @@ from frozentree._explain.rules import Rule, rules
 from frozentree._explain.wording import figure, table, value_words
 from frozentree._model.cells import Cell
 from frozentree._model.columns import Target
-from frozentree._model.errors import OptionError, TreeError
+from frozentree._model.errors import OptionError
 from frozentree._model.losses import Loss, quantile_level
-from frozentree._model.nodes import Leaf, MultiwaySplit
+from frozentree._model.nodes import MultiwaySplit
 from frozentree._model.routing import known_class
-from frozentree._model.stats import Counts, Stats, centre_of
-from frozentree._model.tree import Tree
+from frozentree._model.stats import Counts, Stats, centre_of, lacking_stats
+from frozentree._model.tree import Tree, require_tree
 from frozentree._model.walking import DEFAULT, walk
 from frozentree._table.containers import Data
 
@@ -94,29 +94,30 @@ class Segments(Sequence[S]):
     def psi(self) -> float:
         """The population stability index of the new rows. Under 0.1 is usually called stable.
 
-        An empty segment would make it infinite, so counts as half a row, and at least 0.01%.
+        An empty segment would make it infinite, so it counts as half a row, and at least 0.01%.
         """
         if not (parts := [row.psi for row in self.rows if isinstance(row, ComparedSegment)]):
             raise OptionError("The stability index needs new rows. Use segments(tree, data).")
         return math.fsum(parts)
 
     def __str__(self) -> str:
-        heading = ["leaf", "weight", "share", "predicts", self.measure, "95% interval", "lift"]
-        lines = [_training_words(row) for row in self.rows]
         notes = list(self.notes)
         if compared := [row for row in self.rows if isinstance(row, ComparedSegment)]:
-            heading = ["leaf", "share", "new share", "PSI", self.measure, "new", "95% interval"]
-            width = 7 if any(row.new_observed is not None for row in compared) else 5
-            heading, lines = heading[:width], [_compared_words(row)[:width] for row in compared]
+            heading = ["leaf", "share", "new share", "PSI", self.measure]
+            if any(row.new_observed is not None for row in compared):
+                heading += ["new", "95% interval"]
+            lines = [_compared_words(row)[: len(heading)] for row in compared]
             notes.append(f"The population stability index is {self.psi:.3f}.")
+        else:
+            heading = ["leaf", "weight", "share", "predicts", self.measure, "95% interval", "lift"]
+            lines = [_training_words(row) for row in self.rows]
         body = [[*line, row.rule] for line, row in zip(lines, self.rows, strict=True)]
         return "\n".join([table([[*heading, "rule"], *body], ">" * len(heading) + "<"), *notes])
 
 
 def _training_words(row: Segment) -> list[str]:
-    answer = (
-        _number(row.prediction) if type(row.prediction) is float else value_words(row.prediction)
-    )
+    predicts = row.prediction
+    answer = _number(predicts) if type(predicts) is float else value_words(predicts)
     lift = "" if row.lift is None else f"{row.lift:.2f}"
     size = str(row.leaf), figure(row.weight), f"{row.share:.1%}"
     return [*size, answer, _number(row.observed), _interval(row.low, row.high), lift]
@@ -135,7 +136,9 @@ def _number(value: float | None) -> str:
 
 
 def _interval(low: float | None, high: float | None) -> str:
-    return "" if low is high is None else f"{_number(low) or '-inf'} to {_number(high) or 'inf'}"
+    if low is None and high is None:
+        return ""
+    return f"{_number(low) or '-inf'} to {_number(high) or 'inf'}"
 
 
 @overload
@@ -180,66 +183,88 @@ def segments(
        1      10  50.0%       yes        1.000  0.722 to 1.000  1.82  x0 > 33
     Missing values count as x0 > 33.
     """
-    every, classes, loss = rules(tree), tree.target.classes, tree.target.loss
-    ends = [rule for rule in every if DEFAULT not in rule.path[-1:]]
-    stats = [rule.leaf.stats for rule in ends if rule.leaf.stats]
-    if len(stats) < len(ends) or not (root := tree.root.stats):
-        raise TreeError(
-            "Segments come from the stats of the root and the leaves, and this tree lacks some, as "
-            "it does when written or edited by hand. Count them with refit(tree, data)."
+    training = _Training(require_tree(tree), label)
+    measure, notes = _measure_words(tree.target, training.label), training.rules.notes
+    if data is not None:
+        new = LeafTotals(tree, data, y, target, weights, repeats)
+        return Segments(_compared(training, new), measure, notes)
+    if any(given is not None for given in (y, target, weights, repeats)):
+        raise OptionError("y, target, weights and repeats describe new rows. Give those too.")
+    if not training.weights_are_rows or quantile_level(tree.target.loss):
+        notes += ("The stats give no intervals. For those, pass the rows to segments.",)
+    rows = [training.segment(at, rule) for at, rule in enumerate(training.leaf_rules)]
+    return Segments(rows, measure, notes)
+
+
+class _Training:
+    """What a tree's stats say of its segments."""
+
+    def __init__(self, tree: Tree, label: object) -> None:
+        self.tree, self.rules = tree, rules(tree)
+        self.leaf_rules = [rule for rule in self.rules if DEFAULT not in rule.path]
+        stats = [rule.leaf.stats for rule in self.leaf_rules]
+        if tree.root.stats is None or any(own is None for own in stats):
+            raise lacking_stats("Segments")
+        self.label: Cell = None
+        if label is not None:
+            self.label = known_class(tree, label)
+        elif len(tree.target.classes) == 2:
+            self.label = tree.target.classes[1]
+        self.weight = math.fsum(own.weight for own in stats) or 1.0
+        self.weights_are_rows = all(map(_is_whole, stats))
+        self._overall = cache(lambda label: _from_stats(tree.root.stats, label, tree.target.loss))
+
+    def label_for(self, rule: Rule) -> Cell:
+        """The class whose rate is shown for a segment, or `None` in a regression."""
+        return rule.prediction if self.tree.target.classes and self.label is None else self.label
+
+    def segment(self, leaf_id: int, rule: Rule) -> Segment:
+        label, weight, found = self.label_for(rule), 0.0, Estimate()
+        if leaf_id < len(self.leaf_rules):  # No training row reached a default.
+            weight = rule.leaf.stats.weight
+            found = _from_stats(rule.leaf.stats, label, self.tree.target.loss)
+        return Segment(
+            leaf=leaf_id,
+            rule=rule.condition or "always",
+            weight=weight,
+            share=weight / self.weight,
+            prediction=rule.prediction,
+            observed=found.observed,
+            low=found.low if self.weights_are_rows else None,
+            high=found.high if self.weights_are_rows else None,
+            lift=_ratio(found.observed, self._overall(label).observed),
         )
-    if label is not None:
-        label = known_class(tree, label)
-    elif len(classes) == 2:
-        label = classes[1]
 
-    def label_of(leaf: Leaf) -> Cell:
-        return leaf.prediction if classes and label is None else label
-
-    total, are_rows = math.fsum(own.weight for own in stats) or 1.0, all(map(_is_whole, stats))
-    overall = cache(lambda wanted: _from_stats(root, wanted, loss).observed)
-
-    def in_training(at: int, rule: Rule) -> tuple[Any, ...]:
-        weight, found = 0.0, Estimate()
-        if at < len(stats):
-            weight, found = stats[at].weight, _from_stats(stats[at], label_of(rule.leaf), loss)
-        shown = found if are_rows else Estimate(found.observed)
-        lift = _ratio(found.observed, overall(label_of(rule.leaf)))
-        return at, rule.condition or "always", weight, weight / total, rule.prediction, *shown, lift
-
-    measure = _measure_words(tree.target, label)
-    if data is None:
-        if any(given is not None for given in (y, target, weights, repeats)):
-            raise OptionError("y, target, weights and repeats describe new rows. Give those too.")
-        notes = [*every.notes]
-        if not are_rows or quantile_level(loss):
-            notes.append("The stats give no intervals. For those, pass the rows to segments.")
-        return Segments([Segment(*in_training(*pair)) for pair in enumerate(ends)], measure, notes)
-
-    new = LeafTotals(tree, data, y, target, weights, repeats)
-    by_id = dict(enumerate(ends))
-    if max(new.weights) >= len(ends):
-        by_id |= _defaults(tree, every, len(ends), new.weights)
-    estimates = new.estimates(lambda at: label_of(by_id[at].leaf)) if new.is_labelled else {}
-    new_total, new_overall = math.fsum(new.weights.values()), cache(new.overall)
-    old_rows = total if are_rows else math.inf
-
-    def compared(at: int, rule: Rule) -> ComparedSegment:
-        old, weight = in_training(at, rule), new.weights.get(at, 0.0)
-        found, share = estimates.get(at, Estimate()), weight / new_total
-        lift = _ratio(found.observed, new_overall(label_of(rule.leaf))) if estimates else None
-        psi = _instability(old[3], share, new.rows if old[3] else old_rows)
-        figures: Any = *old, weight, share, *found, lift, psi
-        return ComparedSegment(*figures)
-
-    return Segments([compared(*pair) for pair in by_id.items()], measure, every.notes)
+    def rules_by_id(self, reached: Collection[int]) -> dict[int, Rule]:
+        """The rule of every leaf, and of each default whose id is among those `reached`."""
+        by_id, first = dict(enumerate(self.leaf_rules)), len(self.leaf_rules)
+        if defaults := [at for at in reached if at >= first]:
+            splits = [p for p, n in walk(self.tree) if isinstance(n, MultiwaySplit) and n.default]
+            by_path = {rule.path: rule for rule in self.rules}
+            by_id |= {at: by_path[*splits[at - first], DEFAULT] for at in defaults}
+        return by_id
 
 
-def _defaults(tree: Tree, every: Iterable[Rule], first: int, ids: Iterable[int]) -> dict[int, Rule]:
-    """The rules of the defaults among these ids."""
-    paths = [path for path, node in walk(tree) if isinstance(node, MultiwaySplit) and node.default]
-    by_path = {rule.path: rule for rule in every}
-    return {at: by_path[*paths[at - first], DEFAULT] for at in ids if at >= first}
+def _compared(training: _Training, new: LeafTotals) -> Iterator[ComparedSegment]:
+    by_id = training.rules_by_id(new.weights)
+    estimates = new.estimates(lambda at: training.label_for(by_id[at])) if new.is_labelled else {}
+    new_weight, overall = math.fsum(new.weights.values()), cache(new.overall)
+    old_rows = training.weight if training.weights_are_rows else math.inf
+    for at, rule in by_id.items():
+        old, found = training.segment(at, rule), estimates.get(at, Estimate())
+        weight = new.weights.get(at, 0.0)
+        share = weight / new_weight
+        lift = _ratio(found.observed, overall(training.label_for(rule))) if estimates else None
+        yield ComparedSegment(
+            **{name: getattr(old, name) for name in Segment.__match_args__},
+            new_weight=weight,
+            new_share=share,
+            new_observed=found.observed,
+            new_low=found.low,
+            new_high=found.high,
+            new_lift=lift,
+            psi=_psi_term(old.share, share, new.rows if old.share else old_rows),
+        )
 
 
 def _from_stats(stats: Stats, label: Cell, loss: Loss) -> Estimate:
@@ -261,10 +286,15 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
     return part / whole if part is not None and whole else None
 
 
-def _instability(old: float, new: float, rows: float) -> float:
-    """One term of the stability index. `rows` is the size of the table whose share may be 0."""
+def _psi_term(old: float, new: float, rows: float) -> float:
+    """One segment's term of the stability index, from its two shares.
+
+    A share of 0 counts as half a row out of `rows`, but as no more than the other share.
+    """
+    if not (old or new):
+        return 0.0
     floor = min(max(0.5 / rows, _LEAST_SHARE), max(old, new))
-    return (new - old) * math.log((new or floor) / (old or floor)) + 0.0 if floor else 0.0
+    return (new - old) * math.log((new or floor) / (old or floor)) + 0.0  # This avoids -0.0.
 
 
 def _measure_words(target: Target, label: Cell) -> str:

@@ -74,7 +74,7 @@ def shap_values(tree: Tree, data: Data) -> ShapValues:
     ([[30.0, 30.0]], [20.0])
     """
     values, bases = attributions(tree, data)
-    names, bases = [feature.name for feature in tree.features], np.tile(bases, (len(values), 1))
+    bases = np.tile(bases, (len(values), 1))
     if not tree.target.classes:
         values, bases = values[..., 0], bases[..., 0]
-    return ShapValues(values, bases, names, tree.target.classes)
+    return ShapValues(values, bases, [f.name for f in tree.features], tree.target.classes)

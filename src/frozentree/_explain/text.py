@@ -4,7 +4,7 @@ from frozentree._explain.clauses import Clause
 from frozentree._explain.notes import notes_on
 from frozentree._explain.outline import Entry, outline
 from frozentree._explain.plain import PlainWording, wording_of
-from frozentree._explain.wording import answer_words, counted
+from frozentree._explain.wording import answer_words, leaf_count_words
 from frozentree._model.nodes import Leaf, Node
 from frozentree._model.tree import Tree
 from frozentree._model.walking import as_tree
@@ -32,20 +32,21 @@ def to_text(tree: Tree | Node, *, max_depth: int | None = None) -> str:
 
 def _line(entry: Entry, wording: PlainWording) -> str:
     ending = _ending(entry)
-    if entry.label is None or entry.cells is None:
+    if entry.test is None or entry.cells is None:  # The root has no branch above it.
         return ending
-    label = _label(entry.label, entry.cells, wording)
-    return "|   " * (entry.level - 1) + (f"{label}: {ending}" if ending else str(label))
+    test = _plain_test(entry.test, entry.cells, wording)
+    return "|   " * (entry.level - 1) + (f"{test}: {ending}" if ending else str(test))
 
 
-def _label(own: Clause, cells: Clause, wording: PlainWording) -> Clause:
+def _plain_test(own: Clause, cells: Clause, wording: PlainWording) -> Clause:
     """The categories that take a branch, if they can be listed, or else the branch's own test."""
     if cells.excluded:
-        return listing if (listing := wording.shortened(cells)).values else own
+        shortened = wording.shortened(cells)
+        return shortened if shortened.values else own
     return wording.shortened(own)
 
 
 def _ending(entry: Entry) -> str:
     if isinstance(entry.node, Leaf):
         return answer_words(entry.node, default=entry.is_default)
-    return f"... {counted(entry.hidden, 'leaf', 'leaves')}" if entry.hidden else ""
+    return f"... {leaf_count_words(entry.hidden)}" if entry.hidden else ""

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from frozentree._model.cells import Cell, tidy
 from frozentree._model.nodes import Leaf
@@ -11,7 +11,7 @@ from frozentree._model.stats import Counts, Moments, centre_of
 
 # Text that could be mistaken for the words and signs around it, or that has a space at an end.
 _AMBIGUOUS = re.compile(
-    r"""^(missing|not missing|any other|)$|^['" |]| $|[,{}]|: | (and|or|except|then) """
+    r"""^(missing|not missing|any other|)$|^['" |]| $|[,{}]|: |(^| )(and|or|except|then) """
 )
 
 
@@ -36,10 +36,10 @@ def figure(number: float, digits: int = 6) -> str:
     return value_words(round(number, max(digits - 1 - size, 0)))
 
 
-def prediction_words(leaf: Leaf) -> str:
-    """What a leaf predicts: a mean is rounded, and anything else is in full."""
+def prediction_words(leaf: Leaf, number: Callable[[float], str] = figure) -> str:
+    """What a leaf predicts: a mean is written by `number`, and anything else in full."""
     if isinstance(leaf.stats, Moments) and isinstance(leaf.prediction, float):
-        return figure(leaf.prediction)
+        return number(leaf.prediction)
     return value_words(leaf.prediction)
 
 
@@ -75,9 +75,9 @@ def answer_words(leaf: Leaf, *, default: bool = False) -> str:
     """
     support = "default" if default else support_words(leaf)
     if leaf.probabilities and isinstance(leaf.stats, Counts) and not default:
-        used = probability_words(leaf.probabilities, leaf.prediction)
-        if used != probability_words(leaf.stats.shares, leaf.prediction):
-            support += f", {used}"
+        own = probability_words(leaf.probabilities, leaf.prediction)
+        if own != probability_words(leaf.stats.shares, leaf.prediction):
+            support += f", {own}"
     return prediction_words(leaf) + (f" ({support})" if support else "")
 
 
@@ -85,7 +85,11 @@ def counted(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
 
 
-def width(text: str) -> int:
+def leaf_count_words(number: int) -> str:
+    return counted(number, "leaf", "leaves")
+
+
+def display_width(text: str) -> int:
     """The columns that the text takes in a terminal: two for a CJK character, none for a mark."""
     return sum(
         2 if unicodedata.east_asian_width(character) in "WF" else 1
@@ -102,10 +106,10 @@ def table(rows: Iterable[Sequence[str]], align: str) -> str:
     纹理     0.381
     """
     given = list(rows)
-    widths = [max(map(width, column)) for column in zip(*given, strict=True)]
+    widths = [max(map(display_width, column)) for column in zip(*given, strict=True)]
     return "\n".join("  ".join(map(_padded, row, widths, align)).rstrip() for row in given)
 
 
 def _padded(text: str, columns: int, side: str) -> str:
-    room = " " * (columns - width(text))
+    room = " " * (columns - display_width(text))
     return text + room if side == "<" else room + text

@@ -33,20 +33,24 @@ class CellSets:
     def __init__(self, feature: Feature, splits: Iterable[Split]) -> None:
         tested = {value for split in splits for value in tested_values(split)} - {None}
         reader = CellReader(feature, tested=tested)
-        others = _distinct_cells(reader)
-        categories = [cell for cell in feature.order if _occurs(reader, cell)]
-        ordered = others if feature.kind == "numeric" else categories
-        listed = set(ordered)
-        self.cells: list[Any] = [*ordered, *(c for c in others if c not in listed), None]
-        self.ordered, self.every = (1 << len(ordered)) - 1, (1 << len(self.cells)) - 1
+        distinct = _distinct_cells(reader)
+        if feature.kind == "numeric":
+            ordered, unordered = distinct, []
+        else:
+            ordered = [cell for cell in feature.order if _can_occur(reader, cell)]
+            in_order = set(ordered)
+            unordered = [cell for cell in distinct if cell not in in_order]
+        self.cells: list[Any] = [*ordered, *unordered, None]
+        self.ordered, self._every = (1 << len(ordered)) - 1, (1 << len(self.cells)) - 1
         self._positions = {cell: at for at, cell in enumerate(self.cells)}
         self._known: dict[int, list[int]] = {}
 
     def example(self, mask: int) -> Any:
-        """A cell of a mask. The first of all, such as -inf, is the last choice."""
+        """A cell of a mask. `cells[0]` is the last choice, as it may be -inf, which reads badly."""
         return self.cells[first_bit(mask & ~1 or mask)]
 
     def has_masks(self, split: Split) -> bool:
+        """Whether `masks` has already worked them out."""
         return id(split) in self._known
 
     def masks(self, split: Split) -> list[int]:
@@ -58,16 +62,17 @@ class CellSets:
     def _masks(self, split: Split) -> list[int]:
         if isinstance(split, MultiwaySplit):
             branches = [self._mask([value]) for value in split.branches]
-            return [*branches, self.every ^ self._mask(split.branches)]
+            return [*branches, self._every ^ self._mask(split.branches)]
         if isinstance(test := split.condition, AtMost):
-            last = len(self.cells) - 1
-            below = bisect_right(self.cells, test.threshold, hi=last)
-            left = (1 << below) - 1 | test.missing << last
+            missing = len(self.cells) - 1
+            n_left = bisect_right(self.cells, test.threshold, hi=missing)
+            left = ((1 << n_left) - 1) | (test.missing << missing)
         else:
             left = self._mask(tested_values(split))
-        return [left, self.every ^ left]
+        return [left, self._every ^ left]
 
     def _mask(self, cells: Iterable[Cell]) -> int:
+        # Setting the bits of an int one by one would take quadratic time.
         bits = bytearray(len(self.cells) // 8 + 1)
         for cell in cells:
             byte, bit = divmod(self._positions[cell], 8)
@@ -83,8 +88,8 @@ def last_bit(mask: int) -> int:
     return mask.bit_length() - 1
 
 
-def _occurs(reader: CellReader, cell: Cell) -> bool:
-    """Whether a row can have this cell, since it is not read as another or refused."""
+def _can_occur(reader: CellReader, cell: Cell) -> bool:
+    """Whether a row can have this cell: reading neither refuses it nor makes it another."""
     return cell in reader.known or (not reader.closed and reader.read(cell) == cell)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any, cast
 
 import attrs
 
@@ -43,13 +44,17 @@ def splits_by_feature(found: Iterable[Node]) -> dict[str, list[Split]]:
     return splits
 
 
-def checked_features(found: list[Node], given: Iterable[Feature | str]) -> tuple[Feature, ...]:
-    if isinstance(given, str):
-        given = [given]
+def features_in_order(given: Iterable[Any]) -> list[Any]:
+    """The argument `features` as a list. A lone string is one name, and a set has no order."""
     if isinstance(given, set | frozenset) or not isinstance(given, Iterable):
         raise WrongTypeError(f"features is a sequence of names or Features; got {shown(given)}.")
+    return [given] if isinstance(given, str) else list(given)
+
+
+def checked_features(found: list[Node], given: Iterable[Feature | str]) -> tuple[Feature, ...]:
+    """The features, checked against the splits among these nodes and completed from them."""
     splits = splits_by_feature(found)
-    features = tuple(_feature(feature, splits) for feature in given)
+    features = tuple(_checked_feature(feature, splits) for feature in features_in_order(given))
     names = Counter(feature.name for feature in features)
     if repeated := [name for name, times in names.items() if times > 1]:
         raise TreeError(f"Each feature needs a name of its own, but {listed(repeated)} repeats.")
@@ -60,53 +65,61 @@ def checked_features(found: list[Node], given: Iterable[Feature | str]) -> tuple
     return features
 
 
-def _feature(given: Feature | str, splits: dict[str, list[Split]]) -> Feature:
+def _checked_feature(given: Feature | str, splits: dict[str, list[Split]]) -> Feature:
+    """A bare name is numeric if it has thresholds, categorical if other splits, and else unused."""
     feature = given if isinstance(given, Feature) else Feature(given, "unused")
     name, kind, own = feature.name, feature.kind, splits.get(feature.name, [])
-    cut = any(isinstance(s, BinarySplit) and isinstance(s.condition, AtMost) for s in own)
+    ordered = any(isinstance(s, BinarySplit) and isinstance(s.condition, AtMost) for s in own)
     if own and not isinstance(given, Feature):
-        kind = "numeric" if cut else "categorical"
+        kind = "numeric" if ordered else "categorical"
     if kind == "unused":
         if own:
             raise TreeError(f"The tree splits on {name!r}, whose kind is 'unused'.")
         return feature
-    if cut and kind == "categorical":
+    if ordered and kind == "categorical":
         raise TreeError(f"{name!r} is categorical, so it has no thresholds. Use Equals or OneOf.")
+    # One tested value of each type.
     examples = {HOLDS[type(v)]: v for split in own for v in tested_values(split) if v is not None}
-    usual: Holds = "number" if kind == "numeric" else "text"
-    holds = feature.holds or next(iter(examples), usual)
+    if_untested: Holds = "number" if kind == "numeric" else "text"
+    holds = feature.holds or next(iter(examples), if_untested)
     if others := [value for held, value in examples.items() if held != holds]:
         raise TreeError(f"{name!r} holds {holds} values, but a split tests {listed(others)}.")
     return feature if feature.holds else attrs.evolve(feature, kind=kind, holds=holds)
 
 
 def checked_target(found: list[Node], given: Target | str) -> Target:
-    """A bare name is a regression target if there are moments, or floats and no counts."""
+    """The target, checked against the labels and stats of these nodes.
+
+    A bare name is a regression target if there are moments, or floats and no counts.
+    """
+    # Each label is paired with its type, since Python takes 1, 1.0 and True for equal.
     labels = [label for _, label in dict.fromkeys((type(c), c) for c in _labels(found))]
-    stats = {type(node.stats) for node in found}
-    if any(isinstance(node, Leaf) and node.probabilities for node in found):
-        stats.add(Counts)
+    stats_types = {type(node.stats) for node in found}
+    has_moments = Moments in stats_types
+    has_shares = Counts in stats_types or any(type(n) is Leaf and n.probabilities for n in found)
     if isinstance(given, Target):
         target = given
+    elif has_moments or (not has_shares and float in map(type, labels)):
+        target = Target(given)
     else:
-        floats = Counts not in stats and any(isinstance(label, float) for label in labels)
-        target = Target(given, () if floats or Moments in stats else labels)
-    if (Moments if target.classes else Counts) in stats:
+        target = Target(given, labels)
+    if has_moments if target.classes else has_shares:
         raise TreeError(
             "Counts and probabilities belong to a tree with classes, Moments to one without; "
             f"the classes of {target.name!r} are ({listed(target.classes)})."
         )
-    known = {(type(label), label) for label in target.classes}
+    classes = {(type(label), label) for label in target.classes}
     for label in labels:
-        if not known and isinstance(label, int | float) and not isinstance(label, bool):
-            finite(label)
-        elif (type(label), label) not in known:
-            wanted = f"one of {listed(target.classes)}" if known else "a number"
+        if not classes and type(label) in (int, float):
+            finite(cast("float", label))
+        elif (type(label), label) not in classes:
+            wanted = f"one of {listed(target.classes)}" if classes else "a number"
             raise TreeError(f"A node has {shown(label)}, but {target.name!r} is {wanted}.")
     return target
 
 
 def _labels(found: list[Node]) -> Iterator[Cell]:
+    """Every prediction, and every class that has a count or a probability."""
     for node in found:
         if type(node.stats) is Counts:
             yield from node.stats.per_class

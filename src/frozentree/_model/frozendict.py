@@ -46,7 +46,7 @@ class FrozenDict(_Dict[V]):
         return trusted_dict(cells)
 
     def __init__(self, items: Mapping[Any, V]) -> None:
-        """`__new__` has filled it, as it does a tuple."""
+        """There is nothing to do, as `__new__` has filled the dict."""
 
     def __or__(self, other: Mapping[Any, W]) -> "FrozenDict[V | W]":
         return FrozenDict({**self, **FrozenDict(other)})
@@ -62,7 +62,8 @@ class FrozenDict(_Dict[V]):
 
     def __repr__(self) -> str:
         pairs = [f"{shown(key)}: {value!r}" for key, value in islice(self.items(), 40)]
-        return f"{{{', '.join(pairs)}{', ...' * (len(self) > len(pairs))}}}"
+        more = ", ..." if len(self) > len(pairs) else ""
+        return "{" + ", ".join(pairs) + more + "}"
 
     def _refuse(self, *arguments: object, **keywords: object) -> NoReturn:
         raise WrongTypeError("This mapping cannot be changed. Make a new one with |.")

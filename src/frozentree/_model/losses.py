@@ -18,7 +18,7 @@ def _level(level: float) -> float:
 @final
 @attrs.frozen
 class Quantile:
-    """The pinball loss, whose best prediction has this share of the weight at or below it."""
+    """The pinball loss, which the quantile at this `level` minimises: 0.5 is the median."""
 
     level: float = attrs.field(converter=_level)
 
@@ -45,4 +45,6 @@ def named_score(loss: Loss, mean: float) -> dict[str, float]:
             return {"rmse": mean**0.5}
         case "poisson":
             return {"poisson_deviance": 2 * mean}
-    return {"mae" if loss == "absolute_error" else "pinball_loss": mean}
+        case "absolute_error":
+            return {"mae": mean}
+    return {"pinball_loss": mean}

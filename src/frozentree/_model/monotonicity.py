@@ -1,9 +1,12 @@
 """Deciding from its structure whether a tree is monotonic in a feature.
 
-Two rows that differ in one feature part at a split on it. If no leaf on that split's lower side
-scores above any on its upper side, they are in order, and that test clears every grown tree in one
-pass. Where it fails, both rows are followed down together, for as long as some pair of rows can
-still take both paths and the scores below could still be out of order.
+Take two rows that differ only in that feature: a lower row and an upper row. They follow one path
+until a split on the feature parts them. If no leaf on the lower row's side scores above any on the
+upper row's, they are in order, and that test clears every grown tree in one pass. A split that
+fails it is "suspect". From there both rows are followed down together, for as long as some pair of
+rows can still take both paths and the scores below could still be out of order.
+
+A set of one feature's cells is a bit mask: see `CellSets`.
 """
 
 import math
@@ -31,6 +34,9 @@ BASE_STEPS, STEPS_PER_BRANCH = 1_000_000, 10
 _Region: TypeAlias = dict[str, int]
 """For some features, the mask of the cells that can reach a node."""
 
+_ANY_CELL = -1
+"""The mask with every bit set."""
+
 
 class Counterexample(NamedTuple):
     """Two rows that differ only in `feature`, which is higher in `upper`."""
@@ -40,16 +46,16 @@ class Counterexample(NamedTuple):
     upper: dict[str, Cell]
 
 
-class _Summary(NamedTuple):
-    """The range of the scores in a subtree, and whether a split in it needs a closer look."""
+class _Subtree(NamedTuple):
+    """The range of the scores in a subtree, and whether any split in it is suspect."""
 
     low: float
     high: float
-    doubtful: bool
+    has_suspect: bool
 
 
-class _Side(NamedTuple):
-    """Where one of the two rows has got to, and the cells of the feature that bring it there."""
+class _Position(NamedTuple):
+    """The node that one of the two rows has reached, and the feature's cells that lead there."""
 
     node: Node
     cells: int
@@ -91,11 +97,10 @@ def check_claims(root: Node, features: Sequence[Feature], target: Target) -> Non
         name, lower, upper = found
         rises = next(feature.monotonic > 0 for feature in features if feature.name == name)
         score = f"probability of {shown(target.classes[1])}" if target.classes else "prediction"
+        others = " Their other cells are missing." if None in lower.values() else ""
         raise TreeError(
             f"The tree is not monotonic in {name!r}: the {score} {'falls' if rises else 'rises'} "
-            f"from the row {_row_words(lower)} to the row {_row_words(upper)}."
-            + " Their other cells are missing."
-            * (None in lower.values())
+            f"from the row {_row_words(lower)} to the row {_row_words(upper)}.{others}"
         )
 
 
@@ -111,7 +116,7 @@ def unproven_claims(root: Node, features: Sequence[Feature], target: Target) -> 
 
 
 def score_of(leaf: Leaf, target: Target) -> Any:
-    """The number that a monotonic feature constrains."""
+    """What a monotonic feature constrains: the prediction, or the last class's probability."""
     return probabilities_of(leaf).get(target.classes[-1], 0) if target.classes else leaf.prediction
 
 
@@ -134,7 +139,10 @@ def _search_of_claims(root: Node, features: Sequence[Feature], target: Target) -
 
 
 class _Search:
-    """One search of a tree. `claims` has a direction for each feature that is still in question."""
+    """One search of a tree. `claims` has a direction for each feature that is still in question.
+
+    It gives up after `steps`, plus an allowance for each branch of the tree.
+    """
 
     def __init__(
         self,
@@ -145,133 +153,150 @@ class _Search:
         steps: float,
     ) -> None:
         self.root, self.features, self.claims, self.steps = root, features, claims, steps
-        self.summaries: dict[int, _Summary] = {}
+        self.subtrees: dict[int, _Subtree] = {}  # By the `id` of their roots.
         self._sets: dict[str, CellSets] = {}
         pending = [(root, False)]
-        while pending:
-            node, returning = pending.pop()
-            if returning:
-                self.summaries[id(node)] = self._summary(node)
-            elif id(node) in self.summaries:
+        while pending:  # Children come first, and a shared subtree is visited once.
+            node, parts_are_done = pending.pop()
+            if id(node) in self.subtrees:
                 continue
-            elif isinstance(node, Leaf):
-                self.summaries[id(node)] = _Summary(score := score_of(node, target), score, False)
+            if isinstance(node, Leaf):
+                score = score_of(node, target)
+                self.subtrees[id(node)] = _Subtree(score, score, False)
+            elif parts_are_done:
+                self.subtrees[id(node)] = self._summarised(node)
             else:
-                below = parts_of(node)
-                self.steps += STEPS_PER_BRANCH * len(below)
-                pending += [(node, True), *((part, False) for part in below)]
+                parts = parts_of(node)
+                self.steps += STEPS_PER_BRANCH * len(parts)
+                pending += [(node, True), *((part, False) for part in parts)]
 
-    def _summary(self, split: Any) -> _Summary:
-        lows, highs, doubts = zip(*(self.summaries[id(p)] for p in parts_of(split)), strict=True)
+    def _summarised(self, split: Split) -> _Subtree:
+        lows, highs, suspects = zip(*(self.subtrees[id(p)] for p in parts_of(split)), strict=True)
         low, high = min(lows), max(highs)
-        return _Summary(low, high, low < high and (any(doubts) or self._is_doubtful(split)))
+        return _Subtree(low, high, low < high and (any(suspects) or self._is_suspect(split)))
 
-    def _is_doubtful(self, split: Split) -> bool:
+    def _is_suspect(self, split: Split) -> bool:
         if split.feature not in self.claims:
             return False
         match split:
             case BinarySplit(name, AtMost(), left, right):
-                return self._may_cross(name, left, right)
+                return self._ranges_conflict(name, left, right)
             case BinarySplit(_, Equals(None)):
-                return False
+                return False  # Neither row's cell is missing, so this split does not part them.
         return True
 
-    def _may_cross(self, name: str, lower: Node, upper: Node) -> bool:
+    def _ranges_conflict(self, name: str, lower: Node, upper: Node) -> bool:
         """Whether the ranges of two subtrees leave room for scores that are out of order."""
         first, second = (lower, upper) if self.claims[name] > 0 else (upper, lower)
-        return self.summaries[id(first)].high > self.summaries[id(second)].low
+        return self.subtrees[id(first)].high > self.subtrees[id(second)].low
 
     def counterexamples(self) -> Iterator[Counterexample]:
-        """One for each claim that is false."""
-        path: list[tuple[Split, int]] = []
-        regions: list[_Region] = [{}]  # For the start of the path; extended only when needed.
-        # Which side of a split on ordered categories is the lower depends on those that reach it.
+        """One for each claim that is false, from a depth-first visit of the suspect splits."""
+        path: list[tuple[Split, int]] = []  # Each split above the node, and the branch taken.
+        regions: list[_Region] = [{}]  # Those of the first nodes of the path; more on demand.
+        # Each node comes with its parent's depth, the step from there, and the region of the
+        # ordered categories alone. That is always needed, to tell which branch is the lower.
         pending: list[tuple[Node, int, list[tuple[Split, int]], _Region]] = [(self.root, 0, [], {})]
         while pending and self.claims:
-            node, depth, last_step, categories = pending.pop()
-            if isinstance(node, Leaf) or not self.summaries[id(node)].doubtful:
+            node, parent_depth, last_step, categories = pending.pop()
+            if isinstance(node, Leaf) or not self.subtrees[id(node)].has_suspect:
                 continue
-            path[depth:] = last_step
-            del regions[depth + 1 :]
+            path[parent_depth:] = last_step
+            del regions[parent_depth + 1 :]
             name, parts = node.feature, parts_of(node)
             self._spend(len(parts))
-            if self._is_doubtful(node) and any(self._partings(node, categories)):
+            if self._is_suspect(node) and any(self._conflicting_branches(node, categories)):
                 for split, at in path[len(regions) - 1 :]:
                     regions.append(self._narrowed(regions[-1], split, at))
-                if all(regions[-1].values()) and (found := self._crossing(node, regions[-1])):
+                is_reachable = all(regions[-1].values())
+                if is_reachable and (found := self._counterexample_at(node, regions[-1])):
                     del self.claims[name]
                     yield found
-            tracked = name in self.claims and self.features[name].order
+            has_order = name in self.claims and self.features[name].order
             for at, part in enumerate(parts):
-                below = self._narrowed(categories, node, at) if tracked else categories
+                below = self._narrowed(categories, node, at) if has_order else categories
                 pending.append((part, len(path), [(node, at)], below))
 
-    def _partings(self, split: Split, region: _Region) -> Iterator[tuple[_Side, _Side]]:
-        """The pairs of a split's branches that a lower and a higher cell may take out of order."""
+    def _conflicting_branches(
+        self, split: Split, region: _Region
+    ) -> Iterator[tuple[_Position, _Position]]:
+        """The pairs of a split's branches that the lower and upper rows may take out of order."""
         name = split.feature
-        cells = self._cell_sets(name).ordered & region.get(name, -1)
-        sides = sorted(self._sides(split, cells), key=lambda side: first_bit(side.cells))
-        if not any(
-            last_bit(one.cells) > first_bit(two.cells) or self._may_cross(name, one.node, two.node)
-            for one, two in pairwise(sides)
+        cells = self._cell_sets(name).ordered & region.get(name, _ANY_CELL)
+        branches = sorted(self._branches(split, cells), key=lambda branch: first_bit(branch.cells))
+        # If each branch is wholly below the next, in cells and in scores, no pair needs a look.
+        if any(
+            last_bit(one.cells) > first_bit(two.cells)
+            or self._ranges_conflict(name, one.node, two.node)
+            for one, two in pairwise(branches)
         ):
-            return
-        for lower, upper in permutations(sides, 2):
-            if self._is_open(name, lower, upper):
-                yield lower, upper
+            yield from (p for p in permutations(branches, 2) if self._may_conflict(name, *p))
 
-    def _is_open(self, name: str, lower: _Side, upper: _Side) -> bool:
+    def _may_conflict(self, name: str, lower: _Position, upper: _Position) -> bool:
+        """Whether the lower row can still have the lower cell, and a score out of order."""
         self._spend(1, name)
-        return self._may_cross(name, lower.node, upper.node) and (
+        return self._ranges_conflict(name, lower.node, upper.node) and (
             first_bit(lower.cells) < last_bit(upper.cells)
         )
 
-    def _crossing(self, split: Split, start: _Region) -> Counterexample | None:
-        """Two rows that part at this split and end out of order."""
+    def _counterexample_at(self, split: Split, start: _Region) -> Counterexample | None:
+        """Two rows that part at this split and end out of order. One row moves down at a time."""
         name = split.feature
-        pending = [(pair, start) for pair in self._partings(split, start)]
+        pending = [(*pair, start) for pair in self._conflicting_branches(split, start)]
         while pending:
-            (lower, upper), region = pending.pop()
-            if not self._is_open(name, lower, upper):
+            lower, upper, region = pending.pop()
+            if not self._may_conflict(name, lower, upper):
                 continue
-            node, cells = moved = max(lower, upper, key=self._spread)
-            if isinstance(node, Leaf):
+            moving = max(lower, upper, key=self._spread)
+            if isinstance(moving.node, Leaf):
                 return self._rows(name, lower, upper, region)
-            if node.feature == name:
-                onward = [(side, region) for side in self._sides(node, cells)]
-            else:
-                sides = self._sides(node, region.get(node.feature, -1))
-                self._spend(len(sides) * (len(region) // 8))
-                onward = [(_Side(n, cells), region | {node.feature: own}) for n, own in sides]
-            pending += [((s, upper) if moved is lower else (lower, s), r) for s, r in onward]
+            for moved, below in self._moves(name, moving.node, moving.cells, region):
+                pending.append((moved, upper, below) if moving is lower else (lower, moved, below))
         return None
 
-    def _spread(self, side: _Side) -> float:
-        """Splitting the wider range first rules out the most pairs. A leaf cannot be split."""
-        low, high, _ = self.summaries[id(side.node)]
-        return -1 if isinstance(side.node, Leaf) else high - low
+    def _spread(self, position: _Position) -> float:
+        """Moving the row with the wider range rules out the most pairs. One at a leaf is last."""
+        low, high, _ = self.subtrees[id(position.node)]
+        return -1 if isinstance(position.node, Leaf) else high - low
 
-    def _sides(self, split: Split, cells: int) -> list[_Side]:
+    def _moves(
+        self, name: str, split: Split, cells: int, region: _Region
+    ) -> list[tuple[_Position, _Region]]:
+        """Where a row can go from a split. One on another feature narrows both rows' region."""
+        if split.feature == name:
+            return [(branch, region) for branch in self._branches(split, cells)]
+        branches = self._branches(split, region.get(split.feature, _ANY_CELL))
+        self._spend(len(branches) * _cost_of_copy(region))
+        return [(_Position(node, cells), region | {split.feature: own}) for node, own in branches]
+
+    def _branches(self, split: Split, cells: int) -> list[_Position]:
         """The branches that some of these cells take. A cell with no branch has no score."""
-        self._spend(len(parts := parts_of(split)), split.feature)
-        masks = self._cell_sets(split.feature).masks(split)
-        return [_Side(p, own) for p, m in zip(parts, masks, strict=False) if (own := m & cells)]
+        parts = parts_of(split)
+        self._spend(len(parts), split.feature)
+        masks = (mask & cells for mask in self._cell_sets(split.feature).masks(split))
+        return [_Position(part, mask) for part, mask in zip(parts, masks, strict=False) if mask]
 
     def _narrowed(self, region: _Region, split: Split, at: int) -> _Region:
-        sets = self._cell_sets(name := split.feature)
-        self._spend((1 if sets.has_masks(split) else len(parts_of(split))) + len(region) // 8, name)
-        return region | {name: sets.masks(split)[at] & region.get(name, -1)}
+        """The region of a split's branch, given that of the split."""
+        name, sets = split.feature, self._cell_sets(split.feature)
+        new_masks = 1 if sets.has_masks(split) else len(parts_of(split))
+        self._spend(new_masks + _cost_of_copy(region), name)
+        return region | {name: sets.masks(split)[at] & region.get(name, _ANY_CELL)}
 
-    def _rows(self, name: str, lower: _Side, upper: _Side, region: _Region) -> Counterexample:
+    def _rows(
+        self, name: str, lower: _Position, upper: _Position, region: _Region
+    ) -> Counterexample:
+        """Two rows in the region that reach these leaves. Their untested cells are missing."""
         self._spend(len(self.features))
         row = dict.fromkeys(self.features) | {
             other: self._cell_sets(other).example(mask) for other, mask in region.items()
         }
-        sets = self._cell_sets(name)
+        cells = self._cell_sets(name).cells
         # The two cells are as close as they can be, which shows where the order is broken.
-        low = last_bit(lower.cells & (1 << last_bit(upper.cells)) - 1)
+        below_upper = (1 << last_bit(upper.cells)) - 1
+        low = last_bit(lower.cells & below_upper)
         high = low + first_bit(upper.cells >> low)
-        return Counterexample(name, row | {name: sets.cells[low]}, row | {name: sets.cells[high]})
+        return Counterexample(name, row | {name: cells[low]}, row | {name: cells[high]})
 
     @cached_property
     def _splits(self) -> dict[str, list[Split]]:
@@ -291,3 +316,8 @@ class _Search:
                 f"limit of {BASE_STEPS:,} steps and {STEPS_PER_BRANCH} for each branch. "
                 "Leave out the claim."
             )
+
+
+def _cost_of_copy(region: _Region) -> int:
+    """The steps that copying a region counts as."""
+    return len(region) // 8

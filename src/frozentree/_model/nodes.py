@@ -19,28 +19,29 @@ _REPR_NODES = 40
 _REPR_DEPTH = 8
 
 _MaybeNone: TypeAlias = Any
-"""`None`, in a form that type checkers do not make callers rule out, as grown nodes have stats."""
+"""Stands for `None`, but type checkers ask for no test of it. Every grown node has stats."""
 
 
-class _Deep:
+class _NodeBase:
     """Equality, hashing, `repr`, copying and pickling by loops; attrs would recurse."""
 
     __slots__ = ("_hash",)
     _hash: int
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, _Deep):
+        if not isinstance(other, _NodeBase):
             return NotImplemented
         pairs = [(cast("Node", self), cast("Node", other))]
         while pairs:
             one, two = pairs.pop()
             if one is not two:
-                if _own(one) != _own(two):
+                if _own_fields(one) != _own_fields(two):
                     return False
                 pairs += zip(children(one), children(two), strict=True)
         return True
 
     def __hash__(self) -> int:
+        """Each node's hash is computed once, after its children's, and then kept."""
         pending = [cast("Node", self)]
         while not hasattr(self, "_hash"):
             below = children(pending[-1])
@@ -48,14 +49,16 @@ class _Deep:
                 pending += unhashed
             else:
                 node = pending.pop()
-                object.__setattr__(node, "_hash", hash((_own(node), *(c._hash for c in below))))
+                object.__setattr__(
+                    node, "_hash", hash((_own_fields(node), *(c._hash for c in below)))
+                )
         return self._hash
 
     def __repr__(self) -> str:
         return _repr(cast("Node", self), _REPR_DEPTH, iter(range(_REPR_NODES)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, ([_own(node) for node in nodes(cast("Node", self))],)
+        return _unpickle, ([_own_fields(node) for node in nodes(cast("Node", self))],)
 
     def __copy__(self) -> Self:
         return self
@@ -64,7 +67,7 @@ class _Deep:
         return self
 
 
-def _is(kind: Any, what: str, value: object) -> None:
+def _require(kind: Any, what: str, value: object) -> None:
     if not isinstance(value, kind):
         raise WrongTypeError(f"Expected {what}; got {shown(value)}.")
 
@@ -92,7 +95,7 @@ def _branches(given: Mapping[Any, Node]) -> FrozenDict[Node]:
 
 @final
 @attrs.frozen(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
-class Leaf(_Deep):
+class Leaf(_NodeBase):
     """An answer: a label or a number.
 
     Which of those it is depends on the tree, so type checkers take `prediction` for either.
@@ -106,12 +109,12 @@ class Leaf(_Deep):
     )
 
     def __attrs_post_init__(self) -> None:
-        _is(_STATS, "Counts or Moments", self.stats)
+        _require(_STATS, "Counts or Moments", self.stats)
 
 
 @final
 @attrs.frozen(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
-class MultiwaySplit(_Deep):
+class MultiwaySplit(_NodeBase):
     """A branch for each value of a feature.
 
     `default` answers for a value with no branch, which is otherwise an error. It is neither a
@@ -125,14 +128,14 @@ class MultiwaySplit(_Deep):
 
     def __attrs_post_init__(self) -> None:
         for child in self.branches.values():
-            _is(_Deep, "a node on each branch, such as Leaf(label)", child)
-        _is(Leaf | None, "a Leaf as the default", self.default)
-        _is(_STATS, "Counts or Moments", self.stats)
+            _require(_NodeBase, "a node on each branch, such as Leaf(label)", child)
+        _require(Leaf | None, "a Leaf as the default", self.default)
+        _require(_STATS, "Counts or Moments", self.stats)
 
 
 @final
 @attrs.frozen(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
-class BinarySplit(_Deep):
+class BinarySplit(_NodeBase):
     """A test of one feature: a row goes left when the condition holds."""
 
     feature: str = attrs.field(converter=column_name)
@@ -142,10 +145,10 @@ class BinarySplit(_Deep):
     stats: Stats | _MaybeNone = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        _is(Condition, "AtMost, Equals or OneOf", self.condition)
-        _is(_Deep, "a node on the left, such as Leaf(label)", self.left)
-        _is(_Deep, "a node on the right, such as Leaf(label)", self.right)
-        _is(_STATS, "Counts or Moments", self.stats)
+        _require(Condition, "AtMost, Equals or OneOf", self.condition)
+        _require(_NodeBase, "a node on the left, such as Leaf(label)", self.left)
+        _require(_NodeBase, "a node on the right, such as Leaf(label)", self.right)
+        _require(_STATS, "Counts or Moments", self.stats)
 
 
 Node: TypeAlias = Leaf | MultiwaySplit | BinarySplit
@@ -170,7 +173,7 @@ def parts_of(node: Node) -> tuple[Node, ...]:
 
 
 def probabilities_of(leaf: Leaf) -> Mapping[Cell, float]:
-    """The leaf's own, or its class shares, or else certainty. Classes at 0 are left out."""
+    """The leaf's own, or its class shares, or else 1 for its prediction. Zeros are left out."""
     if leaf.probabilities:
         return leaf.probabilities
     if isinstance(leaf.stats, Counts) and leaf.stats.per_class:
@@ -178,8 +181,13 @@ def probabilities_of(leaf: Leaf) -> Mapping[Cell, float]:
     return {leaf.prediction: 1.0}
 
 
+def weight_of(node: Node) -> float:
+    """The weight that reached a node in training, or 0 if it has no stats."""
+    return node.stats.weight if node.stats else 0.0
+
+
 def nodes(root: Node) -> Iterator[Node]:
-    """Every node, each before its children."""
+    """Every node in preorder: each before its children, from left to right."""
     pending = [root]
     while pending:
         yield (node := pending.pop())
@@ -187,14 +195,14 @@ def nodes(root: Node) -> Iterator[Node]:
 
 
 def level_by_level(root: Node) -> list[Node]:
-    """Every node, with siblings side by side."""
+    """Every node in breadth-first order, so that siblings are side by side."""
     found = [root]
     for node in found:
         found += children(node)
     return found
 
 
-def _own(node: Node) -> tuple[Any, ...]:
+def _own_fields(node: Node) -> tuple[Any, ...]:
     """All that a node holds apart from its children."""
     if isinstance(node, BinarySplit):
         return BinarySplit, node.stats, node.feature, node.condition
@@ -204,6 +212,7 @@ def _own(node: Node) -> tuple[Any, ...]:
 
 
 def _unpickle(preorder: Sequence[tuple[Any, ...]]) -> Node:
+    """The inverse of `__reduce__`. Pickles name this function and rely on `_own_fields`' order."""
     done: list[Node] = []
     for kind, stats, first, second in reversed(preorder):
         if kind is Leaf:

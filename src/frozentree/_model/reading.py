@@ -15,9 +15,14 @@ from frozentree._model.tree import Tree
 Row: TypeAlias = Any
 """Cells in the order of the tree's features, or by name: in a mapping, or as an object's fields."""
 
+_NOT_ROWS = str, bytes, bytearray, Set
+
 
 class RowReader:
-    """Reads the cells that a tree tests anywhere, whichever path the row will take."""
+    """Reads the cells that a tree tests anywhere, whichever path the row will take.
+
+    `tested` has the values that each feature is compared with. By default the nodes give them.
+    """
 
     def __init__(self, tree: Tree, tested: Mapping[str, Set[Cell]] | None = None) -> None:
         if tested is None:
@@ -29,20 +34,24 @@ class RowReader:
             for at, f in enumerate(tree.features)
             if f.name in tested
         ]
+        # What `read` needs of each reader, unpacked here for speed.
         self._places = [(c.name, c.position, c.holds == "number", c) for c in self.cells]
 
     def read(self, row: Any) -> dict[str, Cell]:
+        """The tested cells, by name."""
         by_name = False
         if type(row) is not tuple and type(row) is not list:
             row = self._plain(row)
             by_name = type(row) is dict
         if not by_name and len(row) != len(self.names):
             raise self.wrong_width(len(row))
-        cells = {}
+        cells: dict[str, Cell] = {}
         for name, position, numeric, reader in self._places:
             value = row[name if by_name else position]
-            ready = numeric and (type(value) is float or type(value) is int) and value == value
-            cells[name] = value if ready else reader.read(value if position else no_bom(value))
+            if numeric and (type(value) is float or type(value) is int) and value == value:
+                cells[name] = value  # A plain number other than NaN is a cell already.
+            else:
+                cells[name] = reader.read(no_bom(value) if position == 0 else value)
         return cells
 
     def _plain(self, row: Any) -> Sequence[Any] | dict[str, Any]:
@@ -53,22 +62,19 @@ class RowReader:
             return row.tolist() if row.dtype.kind in "fiu" else list(row)
         names = names_in(row)
         if names is None and hasattr(row, "keys") and not _is_table(row):
-            names = self.numbered_names(len(row))
+            names = self.numbered_names(len(row))  # Its keys are 0, 1, 2, ...
         if names is not None:
-            by_name = dict(zip(names, cells_in(row), strict=True))
+            by_name = dict(zip(names, _cells_in(row), strict=True))
             if len(by_name) < len(names):
                 raise DataError(f"A name repeats among the row's ({listed(names)}).")
             return self.require(by_name)
-        if (
-            isinstance(row, str | bytes | bytearray | Set)
-            or not isinstance(row, Iterable)
-            or _is_table(row)
-        ):
+        is_sequence = isinstance(row, Iterable) and not isinstance(row, _NOT_ROWS)
+        if not is_sequence or _is_table(row):
             raise WrongTypeError(
                 "A row is a sequence of cells, a mapping from names or a dataclass; "
                 f"got {shown(row)}. For a whole table, use predict_many."
             )
-        return list(cells_in(row))
+        return list(_cells_in(row))
 
     def numbered_names(self, width: int) -> list[str] | None:
         """The labels 0, 1, 2, ... as names, if the tree was trained on columns with such labels."""
@@ -76,11 +82,11 @@ class RowReader:
         return labels if set(self.names) <= set(labels) else None
 
     def require(self, by_name: dict[str, Any]) -> dict[str, Any]:
-        """The values, with each one that the tree tests under the name that the tree has for it."""
-        if not (others := [cell.name for cell in self.cells if cell.name not in by_name]):
+        """The values, with every tested feature under the tree's own spelling of its name."""
+        if not (unmatched := [cell.name for cell in self.cells if cell.name not in by_name]):
             return by_name
         spare = by_name.keys() - self.names
-        found = {name: matching_name(name, spare) for name in others}
+        found = {name: matching_name(name, spare) for name in unmatched}
         if absent := [name for name, own in found.items() if own is None]:
             raise DataError(
                 f"The tree tests {listed(absent)}, but the columns given are ({listed(by_name)})."
@@ -95,6 +101,7 @@ class RowReader:
 
 
 def _is_table(row: object) -> bool:
+    """Whether this is an array or a dataframe, with other than one dimension."""
     return len(getattr(row, "shape", (0,))) != 1
 
 
@@ -108,18 +115,22 @@ def field_names(kind: type) -> list[str]:
 
 
 def names_in(row: Any) -> list[str] | None:
-    """The names of a row's cells: it may be a mapping, a named tuple or a pandas row."""
-    if hasattr(row, "keys") and not _is_table(row):
+    """The names of a row's cells, if it has any."""
+    if hasattr(row, "keys") and not _is_table(row):  # A mapping, or a row from pandas or SQLite.
         return column_names(row.keys())
-    return column_names(getattr(row, "_fields", ())) or None
+    if isinstance(row, tuple) and hasattr(row, "__fields__"):  # A row from Spark.
+        return column_names(row.__fields__)
+    # A named tuple, or a record of a structured NumPy array.
+    names = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", None), "names", None)
+    return column_names(names) if names else None
 
 
-def cells_in(row: Any) -> Iterable[Any]:
+def _cells_in(row: Any) -> Iterable[Any]:
     return row.values() if isinstance(row, Mapping) else row
 
 
 def column_names(labels: Iterable[object]) -> list[str] | None:
-    """Labels as names. The 0, 1, 2, ... that pandas gives to unnamed columns are no names."""
+    """Labels as names. It is `None` for the 0, 1, 2, ... that pandas gives to unnamed columns."""
     given = list(labels)
     if given and given == list(range(len(given))):
         return None

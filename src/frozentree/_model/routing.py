@@ -29,6 +29,7 @@ def follow(split: BinarySplit | MultiwaySplit, cell: Cell) -> Node:
 
 
 def leaf_for(tree: Tree, row: Row) -> Leaf:
+    """The leaf or default that answers for a row."""
     cells, node = read_row(tree, row), tree.root
     while type(node) is not Leaf:
         node = follow(node, cells[node.feature])
@@ -43,6 +44,7 @@ def classes_of(tree: Tree) -> tuple[Cell, ...]:
 
 
 def known_class(tree: Tree, label: object) -> Cell:
+    """The option `label` as one of the tree's classes."""
     if (cell := to_cell(label)) not in classes_of(tree):
         raise OptionError(f"label is one of {listed(tree.target.classes)}; got {shown(label)}.")
     return cell

@@ -1,7 +1,6 @@
 """What reached a node in training, and the tolerance within which two figures tie."""
 
 import math
-import sys
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeAlias, final
@@ -19,21 +18,27 @@ TOLERANCE = 1e-10
 
 
 def finite(value: float) -> float:
+    """A finite number of any type, as a float."""
     if type(value) not in (float, int) and (type(value) is bool or not isinstance(value, Real)):
         raise WrongTypeError(f"Expected a number; got {shown(value)}.")
-    if not abs(value) <= sys.float_info.max:  # Also false for NaN, and safe for huge ints.
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
+    if not math.isfinite(number):
         raise TreeError(f"Expected a finite number; got {shown(value)}.")
-    return float(value) + 0.0
+    return number + 0.0  # -0.0 + 0.0 is 0.0
 
 
 def amount(value: float) -> float:
+    """A finite number that is not negative, as a float."""
     if (number := finite(value)) < 0:
         raise TreeError(f"A weight, share, cost or variance cannot be negative; got {value}.")
     return number
 
 
 def amounts(per_class: Mapping[Any, float]) -> Mapping[Cell, float]:
-    """A frozen copy, without the classes that have nothing."""
+    """A checked and frozen copy, without the classes whose amount is 0."""
     given = FrozenDict(per_class)
     kept = {label: number for label, value in given.items() if (number := amount(value))}
     if sum(kept.values()) > 1e300:
@@ -94,8 +99,16 @@ Stats: TypeAlias = Counts | Moments
 """What reached a node in training."""
 
 
+def lacking_stats(results: str) -> TreeError:
+    """The error for results, such as "Importances", that need stats which a tree does not have."""
+    return TreeError(
+        f"{results} come from the stats of the nodes, and this tree lacks some, as it does "
+        "when written or edited by hand. Count them with refit(tree, data)."
+    )
+
+
 def centre_of(moments: Moments) -> float:
-    """The best prediction for a node's own rows."""
+    """The best prediction for a node's own rows: their quantile if it has one, or their mean."""
     return moments.mean if moments.quantile is None else moments.quantile
 
 
@@ -110,7 +123,7 @@ def pooled_moments(stats: Sequence[Moments]) -> Moments:
 
 
 def heaviest(per_class: Mapping[Cell, float], costs: Mapping[Cell, float]) -> Cell:
-    """The label that it would cost most to miss: the first, of those that tie."""
+    """The label with the greatest cost-weighted count: the first, of those that tie."""
     costed = {label: weight * costs.get(label, 1.0) for label, weight in per_class.items()}
     enough = max(costed.values()) * (1 - TOLERANCE)
     return next(label for label, own in costed.items() if own >= enough)

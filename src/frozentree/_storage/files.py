@@ -37,6 +37,7 @@ def save(tree: Tree, path: str | os.PathLike[str]) -> None:
 
 
 def _write(path: Path, data: bytes) -> None:
+    """Replace the file atomically, unless that would lose its owner or its other hard links."""
     try:
         old = path.stat()
     except FileNotFoundError:
@@ -64,7 +65,7 @@ def _replace(path: Path, data: bytes, old: os.stat_result | None) -> None:
                 if (new := temporary.stat()).st_uid != old.st_uid or new.st_gid != old.st_gid:
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
                 shutil.copystat(path, temporary)
-            _store(file, data)
+            _write_to_disk(file, data)
         temporary.replace(path)
     finally:
         with suppress(OSError):  # It is gone if all went well, or was never made.
@@ -76,14 +77,14 @@ def _overwrite(path: Path, data: bytes) -> None:
     old = path.read_bytes()
     try:
         with path.open("r+b") as file:
-            _store(file, data)
+            _write_to_disk(file, data)
     except BaseException:
         with path.open("r+b") as file:
-            _store(file, old)
+            _write_to_disk(file, old)
         raise
 
 
-def _store(file: BinaryIO, data: bytes) -> None:
+def _write_to_disk(file: BinaryIO, data: bytes) -> None:
     file.write(data)
     file.truncate()
     file.flush()

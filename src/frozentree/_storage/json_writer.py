@@ -67,10 +67,14 @@ def lowest_version(tree: Tree) -> int:
     """Version 2 is for monotonic features, and for losses other than squared error."""
     if tree.target.loss != "squared_error" or any(feature.monotonic for feature in tree.features):
         return 2
-    stats = () if tree.target.classes else (node.stats for node in distinct_nodes(tree.root))
-    return (
-        2 if any(type(s) is Moments and (s.quantile, s.loss) != (None, None) for s in stats) else 1
-    )
+    if not tree.target.classes:
+        for node in distinct_nodes(tree.root):
+            if type(stats := node.stats) is Moments and (stats.quantile, stats.loss) != (
+                None,
+                None,
+            ):
+                return 2
+    return 1
 
 
 def _lines(lines: list[str]) -> str:
@@ -87,8 +91,8 @@ def _feature(feature: Feature) -> str:
 
 def _target(target: Target) -> str:
     costs = f', "costs": {_pairs(target.costs)}' if target.costs else ""
-    own = {"quantile": target.loss.level} if isinstance(target.loss, Quantile) else target.loss
-    loss = "" if own == "squared_error" else f', "loss": {json.dumps(own)}'
+    value = {"quantile": target.loss.level} if isinstance(target.loss, Quantile) else target.loss
+    loss = "" if value == "squared_error" else f', "loss": {json.dumps(value)}'
     return f'{{"name": {_text(target.name)}, "classes": {_cells(target.classes)}{costs}{loss}}}'
 
 
@@ -99,7 +103,7 @@ def _nodes(root: Node) -> list[str]:
     stands, and a change elsewhere in the tree leaves them out of a diff.
     """
     lines: list[str] = []
-    sizes: list[int] = []
+    sizes: list[int] = []  # A stack of the sizes of the subtrees whose parents are still to come.
     for node in reversed(list(nodes(root))):
         size = 1
         if isinstance(node, Leaf):
@@ -166,7 +170,9 @@ def _cell(cell: Cell) -> str:
         return repr(cell) if abs(cell) <= EXACT_INTEGERS else f'{{"int": "{cell}"}}'
     if isinstance(cell, date):
         return f'{{"{HOLDS[type(cell)]}": "{cell.isoformat()}"}}'
-    return "null" if cell is None else "true" if cell else "false"
+    if cell is None:
+        return "null"
+    return "true" if cell else "false"
 
 
 @lru_cache(maxsize=4096)

@@ -65,27 +65,28 @@ def from_nested_dict(
 def _root(nested: Any) -> Node:
     """Depth first. A dict that stands in many places is read once, and its node is shared."""
     built: dict[int, tuple[Node, object]] = {}  # Holding each value keeps its id from being reused.
-    opened: dict[int, tuple[tuple[Any, ...], dict[Any, Any]]] = {}  # The way down from the top.
+    # For each dict from the top down to here, by id: the keys that led to it, and its subtrees.
+    ancestors: dict[int, tuple[tuple[Any, ...], dict[Any, Any]]] = {}
     pending: list[tuple[tuple[Any, ...], Any, bool]] = [((), nested, False)]
     while pending:
-        keys, value, returning = pending.pop()
+        keys, value, subtrees_are_built = pending.pop()
         try:
-            if returning:
-                _, below = opened.pop(id(value))
-                nodes = {key: built[id(part)][0] for key, part in below.items()}
+            if subtrees_are_built:
+                _, subtrees = ancestors.pop(id(value))
+                nodes = {key: built[id(part)][0] for key, part in subtrees.items()}
                 built[id(value)] = _split(value, nodes), value
-            elif id(value) in opened:
+            elif id(value) in ancestors:
                 raise FormatError("This dict contains itself.")
             elif not isinstance(value, Mapping):
                 built[id(value)] = Leaf(value), value
             elif id(value) not in built:
-                via, below = _below(value)
-                opened[id(value)] = keys, below
+                prefix, subtrees = _subtrees(value)
+                ancestors[id(value)] = keys, subtrees
                 pending.append((keys, value, True))
-                pending += reversed([((*via, key), part, False) for key, part in below.items()])
+                pending += [((*prefix, k), part, False) for k, part in reversed(subtrees.items())]
         except FrozenTreeError as error:
-            way = [key for above, _ in opened.values() for key in above] + list(keys)
-            raise FormatError(f"At {_place(way)}: {error}") from None
+            keys_above = [key for own, _ in ancestors.values() for key in own]
+            raise FormatError(f"At {_place([*keys_above, *keys])}: {error}") from None
     return built[id(nested)][0]
 
 
@@ -94,8 +95,8 @@ def _place(keys: list[Any]) -> str:
     return f"nested{cut}" + "".join(f"[{shown(key)}]" for key in keys[-_SHOWN_KEYS:])
 
 
-def _below(split: Mapping[Any, Any]) -> tuple[tuple[Any, ...], dict[Any, Any]]:
-    """The keys that lead to a split's subtrees, and those subtrees."""
+def _subtrees(split: Mapping[Any, Any]) -> tuple[tuple[Any, ...], dict[Any, Any]]:
+    """The keys that lead from a split to the dict of its subtrees, and that dict."""
     if len(split) == 1:
         [(feature, branches)] = split.items()
         if not isinstance(branches, Mapping):

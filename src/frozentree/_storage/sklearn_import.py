@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from frozentree._model.cells import EXACT_INTEGERS, Cell, listed, shown, to_cell
+from frozentree._model.checks import features_in_order
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import FormatError, OptionError, WrongTypeError, needs_extra
@@ -29,7 +30,7 @@ def from_sklearn(estimator: Any, features: Iterable[str] | None = None, target: 
     It predicts exactly as the original. That rounds its input to float32, so each threshold
     becomes the greatest number that still goes left once rounded. A categorical split becomes a
     `OneOf`. `features` names the columns of a tree that was fitted without names. The tree records
-    a regression's criterion, and each of `monotonic_cst` that the original does obey.
+    a regression's criterion, and each of `monotonic_cst` that the original really obeys.
 
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> fitted = DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
@@ -45,18 +46,18 @@ def from_sklearn(estimator: Any, features: Iterable[str] | None = None, target: 
     built: dict[int, Node] = {}
     for at in reversed(range(fitted.node_count)):  # A child always comes after its parent.
         if at in conditions:
-            condition, yes, no = conditions[at]
-            below = built.pop(yes), built.pop(no)
+            condition, left, right = conditions[at]
+            below = built.pop(left), built.pop(right)
             built[at] = BinarySplit(names[columns[at]], condition, *below, stats=stats[at])
         else:
             built[at] = _leaf(classes, values[at], stats[at])
-    described = [
+    features_of_tree = [
         Feature(name, "categorical", categories=[c for c in categories[at] if c is not None])
         if at in categories
         else Feature(name, "numeric")
         for at, name in enumerate(names)
     ]
-    tree = Tree(built[0], described, Target(target, classes, loss=loss_of(estimator)))
+    tree = Tree(built[0], features_of_tree, Target(target, classes, loss=loss_of(estimator)))
     claimed = tuple(
         attrs.evolve(feature, monotonic=direction) if feature.kind == "numeric" else feature
         for feature, direction in zip(tree.features, directions_of(estimator), strict=True)
@@ -95,7 +96,7 @@ def _names(estimator: Any, features: Iterable[str] | None) -> list[str]:
     count, own = estimator.n_features_in_, list(getattr(estimator, "feature_names_in_", ()))
     if features is None:
         return own or [f"x{position}" for position in range(count)]
-    names = [features] if isinstance(features, str) else list(features)
+    names = features_in_order(features)
     if own and names != own:
         raise OptionError(f"The columns already have names ({listed(own)}). Leave out features.")
     if len(names) != count:
@@ -119,7 +120,7 @@ def _conditions(
 ) -> Iterator[tuple[int, tuple[Condition, int, int]]]:
     """For each split: its condition, the child where that holds, and the other child."""
     lefts, rights = fitted.children_left.tolist(), fitted.children_right.tolist()
-    columns, cuts = fitted.feature.tolist(), _thresholds(fitted.threshold)
+    columns, thresholds = fitted.feature.tolist(), _thresholds(fitted.threshold)
     missing_left = fitted.missing_go_to_left.astype(bool).tolist()
     pending = [(0, {column: set(range(len(own))) for column, own in categories.items()})]
     while pending:
@@ -128,29 +129,34 @@ def _conditions(
         if left < 0:
             continue
         if column in categories:
-            passed = {code for code in codes[column] if _goes_left(fitted, at, code)}
-            sides = {left: passed, right: codes[column] - passed}
+            to_left = {code for code in codes[column] if _goes_left(fitted, at, code)}
+            sides = {left: to_left, right: codes[column] - to_left}
             pending += [(child, codes | {column: own}) for child, own in sides.items()]
-            # The original sends an unseen category with the missing values. Here it goes right.
+            # The original sends an unseen category with the missing values. `OneOf` sends it
+            # right, so it lists the categories of the side that missing values do not take.
             yes, no = (right, left) if missing_left[at] else (left, right)
-            listed_cells, others = ({categories[column][c] for c in sides[s]} for s in (yes, no))
-            if listed_cells & others:
-                raise FormatError(
-                    f"The tree tells apart values of {names[column]!r} that are read here as one, "
-                    "such as None and blank text. Make them the same, and fit it again."
-                )
-            yield at, (OneOf(listed_cells), yes, no)
-            continue
-        pending += [(left, codes), (right, codes)]
-        if cuts[at] == math.inf and not missing_left[at]:
-            yield at, (Equals(None), right, left)
+            yield at, (_one_of(sides[yes], sides[no], categories[column], names[column]), yes, no)
         else:
-            yield at, (AtMost(cuts[at], missing_left[at]), left, right)
+            pending += [(left, codes), (right, codes)]
+            if thresholds[at] == math.inf and not missing_left[at]:  # Only missing values go right.
+                yield at, (Equals(None), right, left)
+            else:
+                yield at, (AtMost(thresholds[at], missing_left[at]), left, right)
+
+
+def _one_of(codes: set[int], other_codes: set[int], categories: list[Cell], name: str) -> OneOf:
+    cells = {categories[code] for code in codes}
+    if any(categories[code] in cells for code in other_codes):
+        raise FormatError(
+            f"The tree tells apart values of {name!r} that are read here as one, "
+            "such as None and blank text. Make them the same, and fit it again."
+        )
+    return OneOf(cells)
 
 
 def _goes_left(fitted: Any, at: int, code: int) -> bool:
     """Whether a categorical split sends this code left."""
-    if code == fitted._n_categories[fitted.feature[at]]:
+    if code == fitted._n_categories[fitted.feature[at]]:  # This is the code of NaN.
         return bool(fitted.missing_go_to_left[at])
     bits = fitted._left_cat_bitset[at]
     if fitted.split_kind[at] == _HASH:
