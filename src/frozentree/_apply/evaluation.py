@@ -150,10 +150,16 @@ class Evaluation:
 
 
 def evaluate(
-    tree: Tree, data: Data, y: Any = None, *, target: str | int | None = None, weights: Any = None
+    tree: Tree,
+    data: Data,
+    y: Any = None,
+    *,
+    target: str | int | None = None,
+    weights: Any = None,
+    repeats: Any = None,
 ) -> Evaluation:
     """`frozentree.evaluate`, for a table in memory."""
-    columns, table = read_labelled(tree, data, y, target, weights)
+    columns, table = read_labelled(tree, data, y, target, weights, repeats)
     require_known_labels(tree, table)
     stops = stops_of(tree, columns, len(table.y))
     weights = table.row_weights()

@@ -31,10 +31,11 @@ def refit(
     *,
     target: str | int | None = None,
     weights: Any = None,
+    repeats: Any = None,
     costs: Mapping[Any, float] | None = None,
 ) -> Tree:
     """`frozentree.refit`, for a table in memory."""
-    columns, table = read_labelled(tree, data, y, target, weights)
+    columns, table = read_labelled(tree, data, y, target, weights, repeats)
     if len(table.target.classes) > 2 and any(feature.monotonic for feature in tree.features):
         raise DataError(
             f"A monotonic tree has two classes, but with these rows it would have "

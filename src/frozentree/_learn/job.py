@@ -31,6 +31,7 @@ from frozentree._model.cell_reader import CellReader
 from frozentree._model.checks import checked_features, distinct_nodes
 from frozentree._model.columns import Target
 from frozentree._model.errors import DataError, OptionError
+from frozentree._model.losses import LOSS_NAMES, Quantile
 from frozentree._model.nodes import Node
 from frozentree._model.reading import RowReader
 from frozentree._model.stats import TOLERANCE
@@ -49,9 +50,10 @@ SPLITS = {"multiway": MULTIWAY, "one_vs_rest": ONE_VS_REST, "subsets": SUBSETS}
 def scoring(name: str, **others: Criterion) -> tuple[Criterion, SearchOptions]:
     """What `criterion=` names. Gain ratio is entropy, with another way to rank the columns."""
     criteria = CLASS_CRITERIA | {"gain_ratio": CLASS_CRITERIA["entropy"], **others}
-    return chosen("criterion", name, criteria), SearchOptions(
-        ratio_power=float(name == "gain_ratio")
-    )
+    if name not in tuple(criteria) and (name in LOSS_NAMES or isinstance(name, Quantile)):
+        raise OptionError(f"criterion={name!r} is for amounts, not classes. Use regression_tree.")
+    search = SearchOptions(ratio_power=float(name == "gain_ratio"))
+    return chosen("criterion", name, criteria), search
 
 
 def table_for(

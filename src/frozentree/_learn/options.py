@@ -1,6 +1,7 @@
 """The options that all learners share, declared and checked once."""
 
 from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
@@ -63,12 +64,35 @@ class Options(TypedDict, total=False):
     memory: int | None
 
 
+_OTHER_NAMES = {
+    "class_weight": "costs",
+    "exposure": "weights",
+    "max_leaf_nodes": "max_leaves",
+    "min_impurity_decrease": "min_gain",
+    "min_samples_leaf": "min_leaf",
+    "min_samples_split": "min_leaf",
+    "monotonic_cst": "monotonic",
+    "n_jobs": "threads",
+    "sample_weight": "weights",
+}
+"""The nearest option to each of those that other libraries have."""
+
+
+def _instead(name: str) -> str:
+    if name in ("random_state", "seed"):
+        return "Nothing is random, so leave it out."
+    close = get_close_matches(name, Options.__annotations__, 1, cutoff=0.7)
+    if nearest := _OTHER_NAMES.get(name, "".join(close)):
+        return f"The nearest is {nearest}=, which help(frozentree.Options) describes."
+    return (
+        "See the function's own options in its help. "
+        f"The shared ones are {', '.join(Options.__annotations__)}."
+    )
+
+
 def check_options(options: Options) -> None:
     if unknown := [name for name in options if name not in Options.__annotations__]:
-        raise WrongTypeError(
-            f"There is no option {listed(unknown)} here. "
-            f"The options of every learner are {', '.join(Options.__annotations__)}."
-        )
+        raise WrongTypeError(f"There is no option {listed(unknown)} here. {_instead(unknown[0])}")
     wholes = {"max_depth": 0, "max_leaves": 1, "threads": 1, "bins": 2, "memory": 0}
     for name, least in wholes.items():
         check_number(name, options.get(name), least, whole=True)

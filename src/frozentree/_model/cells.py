@@ -201,7 +201,9 @@ def halfway(low: float, high: float) -> float:
 
 
 def shown(value: object) -> str:
-    """A value for an error message: its `repr`, cut if it is long."""
+    """A value for an error message: its `repr`, cut if it is long, or a table's type."""
+    if hasattr(type(value), "columns"):
+        return f"a {type(value).__name__}"
     brief = reprlib.Repr()
     brief.maxstring = brief.maxother = 80
     try:

@@ -152,7 +152,7 @@ class Target:
     def __attrs_post_init__(self) -> None:
         if self.costs.keys() - set(self.classes) or not of_one_type([*self.costs, *self.classes]):
             raise TreeError(
-                f"costs names {listed(self.costs)}, "
+                f"There are costs for {listed(self.costs)}, "
                 f"but the classes of {self.name!r} are ({listed(self.classes)})."
             )
         if not (self.loss in LOSS_NAMES if type(self.loss) is str else type(self.loss) is Quantile):
@@ -178,4 +178,4 @@ def costed(target: Target, costs: Mapping[Any, float] | None) -> Target:
         return attrs.evolve(target, costs=costs)
     except (TreeError, WrongTypeError) as error:
         kind = OptionError if isinstance(error, TreeError) else WrongTypeError
-        raise kind(f"costs maps each label to a number above 0. {error}") from None
+        raise kind(f"In costs=: {error}") from None

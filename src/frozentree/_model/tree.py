@@ -124,6 +124,7 @@ def lazy_tree(
 def require_tree(tree: Tree) -> Tree:
     if not isinstance(tree, Tree):
         hint = " Wrap it: Tree(node, features)." if isinstance(tree, Node) else ""
+        hint = " Pass its .tree." if isinstance(getattr(tree, "tree", None), Tree) else hint
         raise WrongTypeError(f"Expected a Tree; got {shown(tree)}.{hint}")
     return tree
 

@@ -128,6 +128,7 @@ def _from_rows(rows: list[Any], keep_blank: bool) -> RawTable:
             at = list(map(type, rows)).index(kind)
             raise WrongTypeError(
                 f"A row is a sequence of cells or a mapping, but row {at} is {shown(rows[at])}."
+                + (" If this is one row, put it in a list." if at == 0 else "")
             )
     if not rows:
         return RawTable(None, [], 0)

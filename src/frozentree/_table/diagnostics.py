@@ -218,8 +218,8 @@ def refuse_measurements(labels: Sequence[Cell]) -> None:
         return
     refuse_ambiguous_points(labels)
     fix = (
-        'Use regression_tree, or pass task="regression", for an amount, '
-        "or name the target in categorical="
+        'Use regression_tree for an amount, or task="regression" in a function that has it. '
+        "For classes, name the target in categorical="
     )
     for label, number in zip(labels, numbers, strict=True):
         if isinstance(tidy(number), float):

@@ -1,6 +1,7 @@
 """Which of a raw table's columns are the features, the target and the weights, and their names."""
 
 from collections.abc import Iterable, KeysView, Mapping, Sequence, Set
+from difflib import get_close_matches
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -159,11 +160,13 @@ def _position(option: str, at: Any, width: int) -> int:
 
 def _known(option: str, name: object, names: Sequence[str]) -> str:
     if (found := matching_name(name, names) if isinstance(name, str) else None) is None:
-        misread = option == "target" or len(names) == 1
-        raise OptionError(
-            f"{option}= names {shown(name)}, but the columns are {listed(names, most=30)}."
-            + f" {FILE_HINT}" * misread
-        )
+        message = f"{option}= names {shown(name)}, but the columns are {listed(names, most=30)}."
+        by_case = {own.casefold(): own for own in names}
+        if close := get_close_matches(str(name).casefold(), by_case, 1, cutoff=0.8):
+            message += f" The nearest is {by_case[close[0]]!r}."
+        elif option == "target" or len(names) == 1:
+            message += f" {FILE_HINT}"
+        raise OptionError(message)
     return found
 
 

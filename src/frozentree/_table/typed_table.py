@@ -30,6 +30,8 @@ from frozentree._table.typed_columns import (
 
 T = TypeVar("T")
 
+_ASSUMED = "is the target only because it is the last column. Name another with target="
+
 
 class TypedTable(NamedTuple):
     """The rows that have any weight."""
@@ -103,13 +105,15 @@ class ColumnReader:
     def read(self, name: str, values: Any, typed: Callable[[RawColumn], T]) -> T | None:
         return self.check(name, self.of_kept(column_of(values, name, self.rows)), typed)
 
-    def check(self, name: str, raw: RawColumn, typed: Callable[[RawColumn], T]) -> T | None:
-        """The typed column, or `None` if it has a fault, which `finish` will report."""
+    def check(
+        self, name: str, raw: RawColumn, typed: Callable[[RawColumn], T], note: str = ""
+    ) -> T | None:
+        """The typed column, or `None` if it has a fault, which `finish` reports with the note."""
         try:
             return typed(raw)
         except Fault as fault:
             place = "".join(self._place(as_coded(raw), cell) for cell in fault.cell)
-            self.faults.append(f"{name!r} {fault.problem}{place}. {fault.fix}.")
+            self.faults.append(f"{name!r} {fault.problem}{place}. {fault.fix}.{note}")
             return None
 
     def of_kept(self, raw: RawColumn) -> RawColumn:
@@ -191,7 +195,8 @@ def read_table(
         for name, raw in zip(wanted, read_columns(wanted, table.height, threads), strict=True)
     ]
     typed_target = partial(_target, kind=kinds.get(target), regression=reading.regression)
-    found = reader.check(target, reader.of_kept(labels), typed_target)
+    note = f" It {_ASSUMED}." if roles.target_is_assumed else ""
+    found = reader.check(target, reader.of_kept(labels), typed_target, note)
     groups, times = (
         reader.read(option, per_row[option], partial(ranks, ordered=option == "time"))
         if option in per_row
@@ -210,6 +215,12 @@ def read_table(
     doubtful = [columns[name] for name in inferred if name in columns and name != roles.only]
     for name in _review(doubtful, len(wanted) > 1, whole):
         del columns[name]
+    for column in doubtful if table.names and len(y) >= 20 else ():
+        if _repeats_target(column, own, y):
+            warn(
+                f"{column.feature.name!r} equals the target in every row. If it is the target, "
+                "name it in ignore=. If not, name it in categorical= or numeric=."
+            )
     if target not in kinds and (doubt := _doubt_target(own, y, roles.target_is_assumed)):
         warn(f"{target!r} {doubt}.")
     features = tuple(
@@ -269,6 +280,15 @@ def _numbers(column: Column) -> Array:
     return np.array(column.levels[:-1], dtype=object) if column.levels else column.values
 
 
+def _repeats_target(column: Column, target: Target, y: Array) -> bool:
+    if column.levels:
+        return column.feature.categories == target.classes and np.array_equal(column.values, y)
+    if not target.classes:
+        return bool(column.values[0] == y[0]) and np.array_equal(column.values, y)
+    is_alike = len(target.classes) > 1 and column.values.item(0) == target.classes[y[0]]
+    return is_alike and np.array_equal(column.values, np.array(target.classes)[y])
+
+
 def _doubt_target(target: Target, y: Array, is_assumed: bool) -> str | None:
     texts = distinct_texts(target.classes)
     if (
@@ -277,10 +297,7 @@ def _doubt_target(target: Target, y: Array, is_assumed: bool) -> str | None:
         and (y.min() == y.max() or diagnostics.is_identifier(y, len(texts)))
     ):
         problem = "has only one value" if y.min() == y.max() else "differs in nearly every row"
-        return (
-            f"{problem}, and is the target only because it is the last column. "
-            "Name the column to predict with target="
-        )
+        return f"{problem}, and {_ASSUMED}"
     doubt = diagnostics.doubt_spellings(texts)
     return doubt and f"{doubt}. {_UNLESS_MEANT}"
 

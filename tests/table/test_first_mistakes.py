@@ -1,0 +1,61 @@
+"""The mistakes of a first call get a message that names the fix."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import frozentree as ft
+
+ROWS = np.arange(30)
+TABLE = pd.DataFrame({"sold": np.where(ROWS % 3, "yes", "no"), "price": ROWS % 7 + 0.5})
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sample_weight": ROWS}, "The nearest is weights="),
+        ({"depth": 2}, "The nearest is max_depth="),
+        ({"random_state": 0}, "Nothing is random"),
+        ({"time_limit": 3}, "own options in its help. The shared ones are features, "),
+        ({"criterion": "poisson"}, "Use regression_tree"),
+        ({"criterion": ft.Quantile(0.9)}, "Use regression_tree"),
+        ({"target": "Sold"}, "The nearest is 'sold'.$"),
+        ({"target": "colour"}, "check the delimiter"),
+        ({"target": None}, "'price' holds fractions.*last column. Name another with target="),
+        ({"costs": {"Yes": 4}}, "^In costs=: There are costs for 'Yes', but"),
+    ],
+)
+def test_a_wrong_option_points_at_the_right_one(options, message):
+    with pytest.raises(ft.FrozenTreeError, match=message):
+        ft.cart(TABLE, **{"target": "sold"} | options)
+
+
+def test_a_table_in_place_of_a_row_and_the_reverse_are_named():
+    tree = ft.cart(TABLE, target="sold")
+    with pytest.raises(ft.WrongTypeError, match=r"got a DataFrame\. For a whole table"):
+        ft.predict(tree, TABLE)
+    with pytest.raises(ft.WrongTypeError, match="If this is one row, put it in a list"):
+        ft.predict_many(tree, [2.5])
+
+
+def test_a_report_in_place_of_its_tree_is_named():
+    with pytest.raises(ft.WrongTypeError, match=r"Pass its \.tree"):
+        ft.rules(ft.optimal_report(TABLE, target="sold", max_depth=1))
+
+
+@pytest.mark.parametrize(
+    ("learner", "labels"),
+    [
+        (ft.cart, TABLE.sold),
+        (ft.cart, ROWS % 3),
+        (ft.cart, ROWS % 2 == 0),
+        (ft.regression_tree, ROWS % 4 / 8),
+    ],
+)
+def test_labels_that_were_left_among_the_features_are_doubted(learner, labels):
+    table, y = TABLE[["price"]].assign(leak=labels), np.array(labels)
+    with pytest.warns(ft.FrozenTreeWarning, match="'leak' equals the target in every row"):
+        doubted = learner(table, y)
+    assert learner(table, y, categorical="leak").root.feature == doubted.root.feature == "leak"
+    y[-1] = next(label for label in y if label != y[-1])
+    assert learner(table, y).root.feature == "leak"
