@@ -139,6 +139,17 @@ def test_a_dataframe_has_a_typed_column_for_each_field(make, found):
     assert {pickle.loads(pickle.dumps(found))} == {found}
 
 
+def test_stats_at_the_limits_of_a_float_give_a_table_or_our_own_error():
+    def segments_of(stats):
+        leaf = ft.Leaf(1.0, stats=stats)
+        root = ft.BinarySplit("x", ft.AtMost(0), leaf, leaf, stats=stats)
+        return ft.segments(ft.Tree(root, ["x"], ft.Target("y", loss="poisson")))
+
+    assert "0.000 to inf" in str(segments_of(ft.Moments(9, 5e-324, 1)))
+    with pytest.raises(ft.TreeError, match="more than a float can hold"):
+        segments_of(ft.Moments(1e308, 1, 0))
+
+
 def test_what_needs_stats_or_new_rows_says_so():
     with pytest.raises(ft.TreeError, match="refit"):
         ft.segments(AGE)

@@ -152,6 +152,7 @@ BAD_SHAPES = [
     (REGRESSION, ', "variance": 0.0', "", "$.nodes[1].moments: Expected the keys"),
 ]
 BAD_MEANINGS = [
+    (POISSON, '"mean": 0.5', '"mean": -0.5', "$.nodes[2]: A node has a mean below 0"),
     (MONOTONIC, '"monotonic": -1', '"monotonic": 1', "$.features: The tree is not monotonic in"),
     (MONOTONIC, '"good"]}', '"good", "ugly"]}', "$.features: A monotonic feature needs"),
     (MONOTONIC, '"fair", "high"]}', '"high"]}', "$.features[1]: The order of 'Grade' leaves out"),

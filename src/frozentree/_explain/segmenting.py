@@ -16,7 +16,7 @@ from frozentree._explain.rules import Rule, rules
 from frozentree._explain.wording import figure, table, value_words
 from frozentree._model.cells import Cell
 from frozentree._model.columns import Target
-from frozentree._model.errors import OptionError
+from frozentree._model.errors import OptionError, TreeError
 from frozentree._model.losses import Loss, quantile_level
 from frozentree._model.nodes import MultiwaySplit
 from frozentree._model.routing import known_class
@@ -210,7 +210,10 @@ class _Training:
             self.label = known_class(tree, label)
         elif len(tree.target.classes) == 2:
             self.label = tree.target.classes[1]
-        self.weight = math.fsum(own.weight for own in stats) or 1.0
+        try:
+            self.weight = math.fsum(own.weight for own in stats) or 1.0
+        except OverflowError:
+            raise TreeError("The leaves' weights add up to more than a float can hold.") from None
         self.weights_are_rows = all(map(_is_whole, stats))
         self._overall = cache(lambda label: _from_stats(tree.root.stats, label, tree.target.loss))
 

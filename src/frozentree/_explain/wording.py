@@ -32,7 +32,7 @@ def figure(number: float, digits: int = 6) -> str:
     >>> figure(3.0), figure(0.1 + 0.2), figure(22 / 7), figure(1e9 + 1)
     ('3', '0.3', '3.14286', '1000000001')
     """
-    size = math.floor(math.log10(abs(number))) if number else 0
+    size = math.floor(math.log10(abs(number))) if number and math.isfinite(number) else 0
     return value_words(round(number, max(digits - 1 - size, 0)))
 
 

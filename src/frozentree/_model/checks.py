@@ -108,6 +108,8 @@ def checked_target(found: list[Node], given: Target | str) -> Target:
             "Counts and probabilities belong to a tree with classes, Moments to one without; "
             f"the classes of {target.name!r} are ({listed(target.classes)})."
         )
+    if target.loss == "poisson" and any(map(_has_negative_mean, found)):
+        raise TreeError(f"A node has a mean below 0, but {target.name!r} has the Poisson loss.")
     classes = {(type(label), label) for label in target.classes}
     for label in labels:
         if not classes and type(label) in (int, float):
@@ -116,6 +118,10 @@ def checked_target(found: list[Node], given: Target | str) -> Target:
             wanted = f"one of {listed(target.classes)}" if classes else "a number"
             raise TreeError(f"A node has {shown(label)}, but {target.name!r} is {wanted}.")
     return target
+
+
+def _has_negative_mean(node: Node) -> bool:
+    return isinstance(node.stats, Moments) and node.stats.mean < 0
 
 
 def _labels(found: list[Node]) -> Iterator[Cell]:
