@@ -2,6 +2,7 @@
 
 python -m tests.benchmarks.large [--rows 5000000] [--bins N] [--folder DIR] [duckdb spark mllib]
 
+All are given the same number of bins: 32 and then 1,024, unless `--bins` says otherwise.
 Each runs in a process of its own, on every core. Starting a session and compiling are not timed:
 each first grows a tree from the 500,000 held-out rows. `--folder` keeps the files between runs.
 """
@@ -64,7 +65,7 @@ def by_mllib(bins):
     from pyspark.ml.feature import VectorAssembler
 
     spark, assembler = session(), VectorAssembler(inputCols=NAMES, outputCol="features")
-    learner = DecisionTreeClassifier(labelCol="y", maxDepth=DEPTH, maxBins=bins or 32, seed=0)
+    learner = DecisionTreeClassifier(labelCol="y", maxDepth=DEPTH, maxBins=bins, seed=0)
 
     def read(path):
         return assembler.transform(spark.read.parquet(path))
@@ -86,21 +87,22 @@ def run(way, bins, train, test):
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # On Linux. Java's is apart.
     memory = f"{peak:.2f} GB" if way == "duckdb" else ""
-    return f"{seconds:>8.1f} s  accuracy {accuracy(model, test):.4f}  {memory}"
+    return f"{bins:>7,} bins{seconds:>8.1f} s  accuracy {accuracy(model, test):.4f}  {memory}"
 
 
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("ways", nargs="*", default=list(WAYS))
     parser.add_argument("--rows", type=int, default=5_000_000)
-    parser.add_argument("--bins", type=int, help="by default 1,024, and for MLlib its own 32")
+    parser.add_argument("--bins", type=int, action="append")
     parser.add_argument("--folder", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = given.folder or Path(temporary)
         train, test = folder / f"{given.rows}.parquet", folder / "held_out.parquet"
         jobs = [(write, test, 0, HELD_OUT), (write, train, HELD_OUT, given.rows)]
-        jobs += [(run, way, given.bins, str(train), str(test)) for way in given.ways]
+        for bins in given.bins or (32, 1024):
+            jobs += [(run, way, bins, str(train), str(test)) for way in given.ways]
         for job in jobs:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 if result := process.submit(*job).result():
