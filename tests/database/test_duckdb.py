@@ -7,12 +7,12 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given, reject
+from hypothesis import example, given, reject
 from hypothesis import strategies as st
 
 import frozentree as ft
-from frozentree._database import level_growth, summaries
-from frozentree._database.grids import Grid
+from frozentree._database import binning, level_growth, summaries
+from frozentree._database.grids import grid_for
 from frozentree._database.sources import Source
 from frozentree._engine.jit import policy
 from frozentree._export.sql_dialects import Dialect
@@ -203,11 +203,39 @@ def test_a_column_of_many_values_is_cut_close_to_its_best_threshold(connection, 
 def test_sentinels_and_outliers_crowd_no_bin(connection, column):
     values = connection.sql(f"SELECT {column} AS x FROM range(4000) AS numbers(n)")
     x = values.fetchnumpy()["x"]
-    grid = Grid(Column(ft.Feature("x", "numeric"), x), np.ones(4000), 200, "x", Dialect("duckdb"))
+    grid = grid_for(
+        Column(ft.Feature("x", "numeric"), x), np.ones(4000), 200, "x", Dialect("duckdb")
+    )
     bins = values.project(f"{grid.sql} AS bin").fetchnumpy()["bin"]
     assert bins.tolist() == np.searchsorted(grid.edges, x).tolist()
     assert np.bincount(bins[x != -999]).max() <= 4 * 4000 / 200 + 1
     assert len(grid.edges) < 1.25 * 200
+
+
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=30),
+    st.lists(st.floats(allow_nan=False), max_size=10),
+    st.integers(2, 20),
+)
+@example([-1.0, 1e300], [1e-300], 2)
+@example([-1e-300, 1e300], [0.0], 2)
+def test_sql_puts_any_number_in_the_bin_that_the_edges_give(sample, others, bins):
+    column = Column(ft.Feature("x", "numeric"), np.array(sample))
+    grid = grid_for(column, np.ones(len(sample)), bins, "x", Dialect("duckdb"))
+    x = [*sample, *others, *grid.edges]
+    found = duckdb.from_arrow(pa.table({"x": x})).project(f"{grid.sql} AS bin").fetchnumpy()["bin"]
+    assert found.tolist() == np.searchsorted(grid.edges, x).tolist()
+
+
+def test_short_columns_of_one_type_share_a_query_for_their_values(connection, answers, monkeypatch):
+    cells = np.random.default_rng(0).integers(4, size=(41, 50))
+    table = pa.table(list(cells), ["place", "cell", "id", *(f"x{at}" for at in range(38))])
+    here = ft.cart(table, max_depth=2)
+    for stacked_cells, queries in (41 * 50, 1), (20 * 50, 3), (1, 41):
+        monkeypatch.setattr(binning, "STACKED_CELLS", stacked_cells)
+        answers.clear()
+        assert same(ft.cart(connection.from_arrow(table), max_depth=2, memory=0), here)
+        assert sum("minus_rows" in answer.column_names for answer in answers) == queries
 
 
 def test_fetched_rows_are_split_exactly_whatever_the_bins(connection):
@@ -348,6 +376,12 @@ def test_the_other_learners_fetch_a_table_that_fits_and_refuse_any_other(connect
         call(relation, memory=1000)
     enough = int(re.search(r"memory=([\d_]+)", str(refusal.value))[1])
     assert call(relation, memory=enough) == call(FEW)
+
+
+def test_a_column_named_as_a_query_names_its_own_is_refused(connection):
+    relation = connection.sql("SELECT n AS x, n % 2 AS _ft_0, n % 2 AS y FROM range(9) AS t(n)")
+    with pytest.raises(ft.DataError, match="Rename '_ft_0'"):
+        ft.cart(relation, memory=0)
 
 
 def test_a_polars_lazy_frame_is_pointed_to_duckdb():

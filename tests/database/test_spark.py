@@ -1,5 +1,7 @@
-"""What differs in Spark is its SQL, so these try each kind of query on each kind of column."""
+"""Spark has its own SQL and its own counting, so these try each query on each kind of column."""
 
+import subprocess
+import sys
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
@@ -7,11 +9,24 @@ import pyarrow as pa
 import pytest
 
 import frozentree as ft
+from frozentree._database import level_growth, spark_counter, spark_tasks
 from tests.database.engines import AMOUNTS, CLASSES, VALUES, mixed
 
 pytestmark = pytest.mark.spark
 
 TEXT = next(name for name in VALUES if "'" in name)
+
+
+@pytest.fixture(autouse=True)
+def leaves_nothing_behind(spark):
+    def state():
+        context, cache = spark.sparkContext, spark._jsparkSession.sharedState().cacheManager()
+        cached = cache.isEmpty(), context._jsc.getPersistentRDDs().size()
+        return cached, context.pythonExec, spark.conf.getAll
+
+    before = state()
+    yield
+    assert state() == before
 
 
 def test_every_kind_of_column_gives_the_tree_grown_in_memory(in_spark):
@@ -24,6 +39,50 @@ def test_a_weighted_regression_tree_is_the_one_grown_in_memory(in_spark):
     options = AMOUNTS | {"ignore": "label", "weights": "copies", "max_depth": 3}
     there = ft.regression_tree(in_spark(table), memory=0, **options)
     assert there == ft.regression_tree(table, **options)
+
+
+def test_start_is_grown_further_and_wide_levels_are_fetched_in_part(in_spark, monkeypatch):
+    monkeypatch.setattr(level_growth, "WIDEST", 2)
+    table = mixed(200, ["real", "whole", "flag"])
+    start = ft.MultiwaySplit("whole", {1: ft.Leaf("low"), 99: ft.Leaf("mid")})
+    options = {"ignore": "amount", "weights": "copies", "start": start, "max_depth": 3}
+    assert ft.cart(in_spark(table), memory=32 * 7 * 15, **options) == ft.cart(table, **options)
+
+
+def test_many_partitions_are_added_up_on_the_executors(in_spark, monkeypatch):
+    monkeypatch.setattr(spark_counter, "MOST_PARTITIONS", 2)
+    monkeypatch.setattr(spark_counter, "MERGED_AT_ONCE", 2)
+    table, options = mixed(200, ["real", "whole"]), AMOUNTS | {"max_depth": 2}
+    frame = in_spark(table).repartition(6, "whole")  # Some partitions are empty.
+    assert ft.regression_tree(frame, memory=0, **options) == ft.regression_tree(table, **options)
+
+
+def test_the_cache_is_dropped_when_growth_is_interrupted(spark):
+    def interrupt(weights):
+        if spark.sparkContext._jsc.getPersistentRDDs().size():
+            raise KeyboardInterrupt
+        return 0.0
+
+    with pytest.raises(KeyboardInterrupt):
+        ft.cart(spark.range(20).selectExpr("id AS x", "id % 2 AS y"), memory=0, criterion=interrupt)
+
+
+def test_executors_without_a_suitable_python_are_told_what_they_need(spark, monkeypatch, tmp_path):
+    frame = spark.range(20).selectExpr("id AS x", "id % 2 AS y")
+    with monkeypatch.context() as patch:
+        patch.setattr(spark.sparkContext, "pythonExec", str(tmp_path / "python"))
+        with pytest.raises(ft.MissingExtraError, match=r"NumPy, PyArrow.*PYSPARK_PYTHON"):
+            ft.cart(frame, memory=0)
+
+
+def test_the_tasks_load_where_frozentree_is_not_installed(spark):
+    from pyspark import cloudpickle
+
+    ft.cart(spark.range(20).selectExpr("id AS x", "id % 2 AS y"), memory=0, max_depth=0)
+    sent = spark_tasks.pack, spark_tasks.count, spark_tasks.merge, spark_tasks.Level(1, 2, 3)
+    load = "import pickle, sys; sys.modules['frozentree'] = None; pickle.load(sys.stdin.buffer)"
+    done = subprocess.run([sys.executable, "-c", load], input=cloudpickle.dumps(sent))
+    assert done.returncode == 0
 
 
 def test_rows_are_fetched_once_they_fit(in_spark):
@@ -86,9 +145,7 @@ def test_collations_and_other_types_give_the_tree_grown_in_memory(spark):
 
 def test_a_failed_query_raises_and_leaves_nothing_behind(spark):
     frame = spark.range(20).selectExpr("IF(id = 3, RAISE_ERROR('broken'), id) AS x", "id % 2 AS y")
-    settings = spark.conf.getAll
     with pytest.raises(ft.DataError, match=r"(?s)failed in Spark.*broken"):
         ft.cart(frame, memory=0)
     assert not spark.catalog.listTables()
     assert not frame.is_cached
-    assert spark.conf.getAll == settings

@@ -1,14 +1,15 @@
 """What each column is, by the usual rules, and the bins in which its values are counted."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from frozentree._database.grids import Grid
-from frozentree._database.large_table import ROWS, LargeTable, without_row_numbers
+from frozentree._database.grids import grid_for
+from frozentree._database.large_table import PREFIX, ROWS, LargeTable, without_row_numbers
 from frozentree._database.sources import Arrow
 from frozentree._engine.jit.signatures import Ints
 from frozentree._model.cell_reader import CellReader
@@ -23,11 +24,13 @@ from frozentree._table.typed_table import TypedTable
 
 BINS = 1024
 MOST_CATEGORIES = 10_000
-"""Unless `bins` is more."""
+"""The most categories that a column may have, unless `bins` is more."""
+STACKED_CELLS = 2**20
+"""Short columns share a query up to this many cells, since planning costs more than counting."""
 
 
 class ValueCounts(NamedTuple):
-    """A column's values, how often each comes, and their keys. A mere sample has no keys."""
+    """A column's values, the rows with each, and their keys. Only a complete list has keys."""
 
     cells: Any
     counts: Ints
@@ -57,6 +60,16 @@ class BinnedTable(NamedTuple):
     """The features, the target and the levels of each column. Its rows are not the real ones."""
     columns: list[Binning]
     labels: Binning | None
+    """`None` for regression."""
+
+    @property
+    def with_labels(self) -> list[Binning]:
+        return [*self.columns, self.labels] if self.labels else self.columns
+
+    @property
+    def starts(self) -> Ints:
+        """The first bin of each column, when all are numbered one column after another."""
+        return np.cumsum([0, *(len(column.levels) for column in self.columns[:-1])])
 
 
 def binned(
@@ -65,9 +78,10 @@ def binned(
     reading: ReadOptions,
     bins: int | None,
 ) -> BinnedTable:
-    """Read a small table that stands in for the large one, with `read`, and bin its columns."""
+    """Bin each column. To learn its type, `read` is given a small table with the same values."""
     bins = int(bins or BINS)
     values = _value_counts(large, max(bins, MOST_CATEGORIES))
+    # There is room for repeats, since some column rules go by the share of values that differ.
     height = min(large.rows, 2 * max(50, *(len(own.counts) for own in values.values())))
     stand_ins = dict.fromkeys(large.remote.names, pa.nulls(height))
     stand_ins |= {name: _stand_in(values[name], name, height) for name in large.remote.types}
@@ -88,27 +102,39 @@ def binned(
 
 
 def _binning(large: LargeTable, column: Column, found: ValueCounts, bins: int) -> Binning:
-    """The first rows of the column are the values that were found, in turn."""
+    """`column` was read from `_stand_in`, so it starts with each of the values that were found."""
     column = column._replace(values=column.values[: len(found.counts)])
-    (feature, codes, levels, _), source = column, large.source
-    alias = f"_ft_{(at := list(large.types).index(feature.name))}"
+    feature, codes, levels, source = column.feature, column.values, column.levels, large.source
+    at = large.places[feature.name]
+    alias = f"{PREFIX}{at}"
     if not levels:
         numbers, codes = np.unique(codes.astype(float) + 0.0, return_inverse=True)
         levels = [*numbers[~np.isnan(numbers)].tolist(), None]
     if feature.kind == "numeric" and (found.keys is None or len(levels) - 1 > bins):
-        grid = Grid(column, found.counts, bins, alias, source.dialect)
-        value = large.read(CellReader(feature))
-        value = value if feature.holds == "number" else source.sql.microseconds.format(value)
-        codes, levels = np.arange(len(grid.edges) + 2), [*grid.edges, math.inf, None]
-        value, key = f"CAST({value} AS DOUBLE)", f"{at << 32} + {grid.sql}"
-        return Binning(alias, value, key, (at << 32) + codes, codes, levels, is_ranged=True)
+        return _ranges(large, column, found.counts, bins)
     if found.keys is None:
         raise DataError(
             f"{feature.name!r} has over {max(bins, MOST_CATEGORIES):,} categories, too many to "
             f"count in {source.name}. Leave it out, merge its rare categories, or raise bins=."
         )
-    key = _key(large, feature.name, alias)
+    key = _key(large, feature.name, at, alias)
     return Binning(alias, source.quoted(feature.name), key, found.keys, codes, levels)
+
+
+def _ranges(large: LargeTable, column: Column, counts: Ints, bins: int) -> Binning:
+    """Bins that each hold a range of numbers. A key is the column's place and then the code."""
+    feature, at = column.feature, large.places[column.feature.name]
+    alias, value = f"{PREFIX}{at}", large.read(CellReader(feature))
+    if feature.holds != "number":
+        value = large.source.sql.microseconds.format(value)
+    grid = grid_for(column, counts, bins, alias, large.source.dialect)
+    levels, first_key = [*grid.edges, math.inf, None], at << 32
+    value, key, codes = (
+        f"CAST({value} AS DOUBLE)",
+        f"{first_key} + {grid.sql}",
+        np.arange(len(levels)),
+    )
+    return Binning(alias, value, key, first_key + codes, codes, levels, is_ranged=True)
 
 
 def _value_counts(large: LargeTable, most: int) -> dict[str, ValueCounts]:
@@ -118,30 +144,48 @@ def _value_counts(large: LargeTable, most: int) -> dict[str, ValueCounts]:
     """
     source, names = large.source, list(large.types)
     row_hash = source.sql.hash.format(", ".join(map(source.quoted, names)))
-    chosen = source.where(f"{row_hash} % {-(-large.rows // (8 * most))} = 0")
+    chosen = source.where(f"{row_hash} % {math.ceil(large.rows / (8 * most))} = 0")
     sample = chosen.grouped(names, {ROWS: "COUNT(*)"}).fetch()
+    found = {name: ValueCounts(sample[name], sample[ROWS].to_numpy(), None) for name in names}
+    by_type: dict[str, list[str]] = {}
+    for name, kind in source.native_types().items():
+        raw = read_column(sample[name], name)
+        if len(np.unique(raw.codes if isinstance(raw, Coded) else raw)) <= most:
+            by_type.setdefault(kind, []).append(name)
+    size = max(1, STACKED_CELLS // large.rows)
+    for alike in by_type.values():
+        for start in range(0, len(alike), size):
+            found.update(_commonest_values(large, alike[start : start + size], most))
+    return found
 
-    def value_counts(name: str) -> ValueCounts:
-        raw, column = read_column(sample[name], name), source.quoted(name)
-        if len(np.unique(raw.codes if isinstance(raw, Coded) else raw)) > most:
-            return ValueCounts(sample[name], sample[ROWS].to_numpy(), None)
-        keyed = source.select({"cell": column, "id": _key(large, name, column)})
-        counted = keyed.grouped(["cell", "id"], {"fewer": "-COUNT(*)"})
-        found = counted.ordered("fewer", "id").limit(most + 1).fetch()
-        keys = found["id"].to_numpy() if len(found) <= most else None
-        return ValueCounts(found["cell"], -found["fewer"].to_numpy(), keys)
 
-    return {name: value_counts(name) for name in names}
+def _commonest_values(
+    large: LargeTable, names: Sequence[str], most: int
+) -> Iterator[tuple[str, ValueCounts]]:
+    """Count the values of columns of one type, in one query. Past `most`, they get no keys."""
+    source, places = large.source, [large.places[name] for name in names]
+    cells = source.stacked(dict(zip(places, map(source.quoted, names), strict=True)))
+    key = _key(large, names[0], "place", "cell")
+    keyed = cells.select({"place": "place", "cell": "cell", "id": key})
+    counted = keyed.grouped(["place", "cell", "id"], {"minus_rows": "-COUNT(*)"})
+    ordered = counted.ordered("place", "minus_rows", "id")
+    found = ordered.limit(most + 1 if len(names) == 1 else len(names) * large.rows).fetch()
+    starts = found["place"].to_numpy().searchsorted([*places, places[-1] + 1]).tolist()
+    for name, (start, end) in zip(names, pairwise(starts), strict=True):
+        own = found[start:end][: most + 1]
+        keys = own["id"].to_numpy() if len(own) <= most else None
+        yield name, ValueCounts(own["cell"], -own["minus_rows"].to_numpy(), keys)
 
 
-def _key(large: LargeTable, name: str, value: str) -> str:
+def _key(large: LargeTable, name: str, place: int | str, value: str) -> str:
+    """The SQL for the key of an exact value, in the column of this name and place."""
     # DuckDB gives its widest numbers a hash under which 0 and -1 collide.
     value = large.source.text(value) if "decimal" in large.types[name] else value
-    return large.source.sql.hash.format(f"{list(large.types).index(name)}, {value}")
+    return large.source.sql.hash.format(f"{place}, {value}")
 
 
 def _stand_in(values: ValueCounts, name: str, height: int) -> Any:
-    """Each value in turn, and then as many repeats as fit. Those of missing values come last."""
+    """A column with each value once, then as many of their repeats as fit, missing ones last."""
     order = gaps(read_column(values.cells, name), markers=True).argsort(kind="stable")
     ends = np.minimum(np.cumsum(values.counts[order] - 1), height - len(order))
     rows = np.append(np.arange(len(order)), order.repeat(np.diff(ends, prepend=0)))

@@ -23,22 +23,34 @@ from frozentree._table.typed_table import ColumnReader
 MOST_GROUPS = 2**22
 """The most rows that one query should return."""
 
-LEAF, LABEL, WEIGHT, ROWS = "_ft_leaf", "_ft_label", "_ft_weight", "_ft_rows"
-"""The names that queries give to columns of their own."""
+PREFIX = "_ft_"
+"""It starts the name of every column that a query adds."""
+LEAF, LABEL, WEIGHT, ROWS = (PREFIX + name for name in ("leaf", "label", "weight", "rows"))
 
 
 class LargeTable:
-    """`source` has the columns that are read, without the rows that are empty or weigh nothing."""
+    """`source` has the columns that are read, without the rows that are empty or weigh nothing.
+
+    `types` and `places` give each such column's Arrow type and position. `label` and `weight` are
+    SQL over them.
+    """
 
     def __init__(self, remote: RemoteTable, regression: bool) -> None:
         self.remote, source = remote, remote.source
         if remote.has_gaps:
             source = source.where(f"NOT ({' AND '.join(map(remote.is_empty, remote.names))})")
-        own = {name: name for name in remote.types} | dict(remote.features)
-        self.source = source.select({name: remote.exact(own[name]) for name in own})
-        self.types = {name: remote.types[own[name]] for name in own}
+        # A feature's name may differ from its column's, as by padding.
+        columns = {name: name for name in remote.types} | dict(remote.features)
+        if taken := [name for name in columns if name.lower().startswith(PREFIX)]:
+            raise DataError(f"Names that start with {PREFIX} are reserved. Rename {taken[0]!r}.")
+        self.source = source.select({name: remote.exact(own) for name, own in columns.items()})
+        self.types = {name: remote.types[own] for name, own in columns.items()}
+        self.places = {name: at for at, name in enumerate(columns)}
         self.rows = self._counted("The table has no rows that are not empty.")
-        factors = [self._amounts(name, option[:-1], 0) for option, name in remote.per_row.items()]
+        factors = [
+            self._amounts(name, option.removesuffix("s"), 0)
+            for option, name in remote.per_row.items()
+        ]
         self.weight = " * ".join(factors) or "1e0"
         if factors:
             self.source = self.source.where(f"{self.weight} > 0")
@@ -49,7 +61,8 @@ class LargeTable:
 
     def _counted(self, if_none: str) -> int:
         is_filtered = self.remote.has_gaps or self.remote.per_row
-        if not (rows := self.source.totals("COUNT(*)")[0] if is_filtered else self.remote.rows):
+        rows = self.source.totals("COUNT(*)")[0] if is_filtered else self.remote.rows
+        if not rows:
             raise DataError(if_none)
         return int(rows)
 
@@ -79,8 +92,9 @@ class LargeTable:
             case "number", "float" | "double":
                 return f"NULLIF(CAST({column} AS DOUBLE), CAST('NaN' AS DOUBLE))"
             case "number", "decimal":  # DuckDB's own cast is exact only up to 15 digits.
-                own, parsed = (f"CAST({x} AS DOUBLE)" for x in (column, source.text(column)))
-                return f"IF(ABS({own}) < 1e{15 - int(kind[:-1].split()[1])}, {own}, {parsed})"
+                cast, parsed = (f"CAST({x} AS DOUBLE)" for x in (column, source.text(column)))
+                decimals = int(kind.removesuffix(")").split()[1])  # As in "decimal128(38, 20)".
+                return f"IF(ABS({cast}) < 1e{15 - decimals}, {cast}, {parsed})"
             case "date" | "datetime", "timestamp" if "[ns" not in kind:
                 in_utc = source.dialect.syntax.compared["datetime"].format(x=column)
                 return f"CAST({in_utc} AS DATE)" if cell.holds == "date" else in_utc
@@ -103,7 +117,7 @@ class LargeTable:
 
 @contextmanager
 def without_row_numbers() -> Iterator[None]:
-    """For reading a small table that stands in for the large one, and so has other row numbers."""
+    """Take row numbers out of errors about a small table that stands in for the large one."""
     try:
         yield
     except DataError as error:

@@ -13,6 +13,7 @@ from frozentree._table.containers import Data, RawTable, raw_table
 from frozentree._table.roles import PER_ROW, assign_roles, stated_kinds
 
 MEMORY = 2**29
+"""The default for `memory`, in bytes."""
 
 
 class RemoteTable:
@@ -35,24 +36,30 @@ class RemoteTable:
         self.markers = ["", *sorted(MARKERS - {"none"} if markers_are_gaps else ())]
         used = {own: source.quoted(own) for own in (*features.values(), target, *per_row.values())}
         self.types = {f.name: str(f.type) for f in source.select(used).limit(0).fetch().schema}
-        dated = [name for name in used if self.types[name].startswith(("date", "timestamp"))]
-        ends = [source.text(f"{end}({used[name]})") for name in dated for end in ("MIN", "MAX")]
-        self.rows, *days = source.totals("COUNT(*)", *ends)
-        for at, day in enumerate(days):
-            if day and not parse_date(day):
-                raise DataError(
-                    f"{dated[at // 2]!r} holds {shown(day)}, but years go from 1 to 9999. "
-                    "Put NULL or a real date in its place."
-                )
-        is_text = "string" in self.types[target]  # Then each label is looked at only once.
+        self.rows = self._checked_rows()
+        is_text = "string" in self.types[target]  # Testing text is slow, so it is grouped first.
         labels = source.grouped([target], {"_ft_rows": "COUNT(*)"}) if is_text else source
         self.has_gaps = any(labels.totals(f"MAX({self.is_empty(target)})"))
         self.row_bytes = 32 * (len(features) + 4)
         self.room = (MEMORY if memory is None else int(memory)) // self.row_bytes
         self.fits = self.rows <= self.room
 
+    def _checked_rows(self) -> int:
+        """Count the rows, and in the same query refuse any date that Python cannot hold."""
+        source = self.source
+        dated = [name for name, own in self.types.items() if own.startswith(("date", "timestamp"))]
+        ends = [(name, f"{end}({source.quoted(name)})") for name in dated for end in ("MIN", "MAX")]
+        rows, *days = source.totals("COUNT(*)", *(source.text(end) for _, end in ends))
+        for (name, _), day in zip(ends, days, strict=True):
+            if day and not parse_date(day):
+                raise DataError(
+                    f"{name!r} holds {shown(day)}, but years go from 1 to 9999. "
+                    "Put NULL or a real date in its place."
+                )
+        return int(rows)
+
     def exact(self, name: str) -> str:
-        """The column. Text, and what Arrow has as text, compares exactly in any collation."""
+        """The SQL for a column. Text is made to compare exactly, whatever its collation."""
         is_text = self.types[name].startswith(("large_string", "string", "extension"))
         column = self.source.quoted(name)
         return self.source.text(column) if is_text and "bool" not in self.types[name] else column
@@ -68,7 +75,7 @@ class RemoteTable:
         return f"COALESCE(LOWER({self.source.unpadded(column)}) IN ({markers}), TRUE)"
 
     def fetch(self) -> Arrow:
-        """The rows. A column that is not read keeps its place, and shows only where it is empty."""
+        """The rows. An unread column keeps its place, as NULL where it is empty and else FALSE."""
         if not self.fits:
             raise DataError(
                 f"The {self.rows:,} rows in {self.source.name} do not fit in memory, and this "

@@ -14,11 +14,12 @@ import pyarrow as pa
 
 from frozentree._apply.evaluation import Evaluation, evaluate
 from frozentree._apply.refitting import refit
-from frozentree._database.histograms import MOMENTS, OFFSET, extents, offset_sql
+from frozentree._database.histograms import MOMENTS, OFFSET, Extent, offset_sql, target_extents
 from frozentree._database.large_table import (
     LABEL,
     LEAF,
     MOST_GROUPS,
+    PREFIX,
     WEIGHT,
     LargeTable,
     without_row_numbers,
@@ -64,48 +65,63 @@ def refit_to_summary(tree: Tree, summary: Arrow, costs: Mapping[Any, float] | No
 
 
 def summary_of(large: LargeTable, tree: Tree, apart: Sequence[str] = ()) -> Arrow:
-    """A row for each leaf and label, or if that is too many, two with a leaf's mean and variance.
+    """A row for each leaf and label, or if that is too many, two for each leaf.
 
     It has the tested columns, `LABEL`, `WEIGHT`, and as `LEAF` the leaf's position from the left.
     Rows that differ in any of the conditions `apart` are kept apart.
     """
     source, names = large.source, [cell.name for cell in derived(tree, RowReader).cells]
-    aliases = {name: f"_ft_{at}" for at, name in enumerate(names)}
+    aliases = {name: f"{PREFIX}{at}" for at, name in enumerate(names)}
     numbered, defaults, size = _numbered(tree)
-    flags = {f"_ft_apart_{at}": test for at, test in enumerate(apart)}
+    flags = {f"{PREFIX}apart_{at}": test for at, test in enumerate(apart)}
     routed = large.routed(numbered, {aliases[name]: source.quoted(name) for name in names} | flags)
     # Each category that has no branch is kept apart, since refitting gives it one.
     strays = {
-        f"_ft_stray_{at}": f"CASE WHEN {LEAF} IN ({', '.join(ends)}) THEN {aliases[name]} END"
+        f"{PREFIX}stray_{at}": f"CASE WHEN {LEAF} IN ({', '.join(ends)}) THEN {aliases[name]} END"
         for at, (name, ends) in enumerate(defaults.items())
     } | {name: name for name in flags}
     kept = {name: name for name in (LEAF, LABEL, WEIGHT, *aliases.values())}
     asked = {alias: f"MIN({alias})" for alias in aliases.values()} | {WEIGHT: f"SUM({WEIGHT})"}
-    keys, targets = [LEAF, *strays], f"APPROX_COUNT_DISTINCT({large.label})"
-    is_short = tree.target.classes or large.rows <= MOST_GROUPS
-    if is_short or size * source.totals(targets)[0] <= MOST_GROUPS:
-        keys.append(LABEL)
-        found = routed.select(kept | strays).grouped(keys, asked).ordered(*keys).fetch()
+    keys = [LEAF, *strays]
+    if tree.target.classes or _has_few_targets(large, size):
+        groups = routed.select(kept | strays).grouped([*keys, LABEL], asked)
+        found = groups.ordered(*keys, LABEL).fetch()
     elif tree.target.loss != "squared_error":
         raise DataError(
             f"A tree with the loss {shown(tree.target.loss)} needs each leaf's different targets, "
             f"and those in {source.name} are too many to fetch. Raise memory=, or round them."
         )
     else:
-        ends = extents(routed, size, regression=True)
-        offsets = routed.select(kept | strays | {OFFSET: offset_sql(routed, ends)})
-        found = offsets.grouped(keys, asked | MOMENTS).ordered(*keys).fetch()
-        centres, scales = np.array([(e.centre, e.scale) for e in ends])[found[LEAF].to_numpy()].T
-        weight, total, squares = (found[own].to_numpy() for own in (WEIGHT, "offsets", "squares"))
-        mean, spread = total / weight, np.sqrt(np.abs(squares / weight - (total / weight) ** 2))
-        y = np.concatenate([centres + (mean + side * spread) / scales for side in (-1, 1)])
-        halves = found.drop(WEIGHT).append_column(WEIGHT, [weight / 2])
-        found = pa.concat_tables([halves, halves]).append_column(LABEL, [y])
+        extents = target_extents(routed, size)
+        rows = routed.select(kept | strays | {OFFSET: offset_sql(routed, extents)})
+        found = _in_halves(rows.grouped(keys, asked | MOMENTS).ordered(*keys).fetch(), extents)
     return found.select(list(kept)).rename_columns([LEAF, LABEL, WEIGHT, *names])
 
 
+def _has_few_targets(large: LargeTable, leaves: int) -> bool:
+    """Whether one query can return a row for each leaf and target."""
+    if large.rows <= MOST_GROUPS:
+        return True
+    [targets] = large.source.totals(f"APPROX_COUNT_DISTINCT({large.label})")
+    return bool(leaves * targets <= MOST_GROUPS)
+
+
+def _in_halves(groups: Arrow, extents: Sequence[Extent]) -> Arrow:
+    """Each group as two rows of half its weight, a standard deviation either side of its mean."""
+    centres, scales = np.array([(e.centre, e.scale) for e in extents])[groups[LEAF].to_numpy()].T
+    weight, total, squares = (groups[name].to_numpy() for name in (WEIGHT, "offsets", "squares"))
+    mean = total / weight
+    deviation = np.sqrt(np.abs(squares / weight - mean**2))
+    y = np.concatenate([centres + (mean + side * deviation) / scales for side in (-1, 1)])
+    halves = groups.drop(WEIGHT).append_column(WEIGHT, [weight / 2])
+    return pa.concat_tables([halves, halves]).append_column(LABEL, [y])
+
+
 def _numbered(tree: Tree) -> tuple[Tree, dict[str, list[str]], int]:
-    """The tree with numbers for answers, those of the defaults by feature, and how many in all."""
+    """The tree that predicts each leaf's position, with the multiway defaults numbered after those.
+
+    It comes with the defaults' numbers for each feature, and the count of all the numbers.
+    """
     ends, others = count(), count(len(leaves(tree)))
     defaults: dict[str, list[str]] = {}
 
