@@ -7,7 +7,13 @@ import numpy as np
 
 from frozentree._apply.leaf_numbers import ids_by_node
 from frozentree._apply.predicting import probabilities
-from frozentree._apply.routed_rows import arrays_of, codes_of, reader_of, stops_of, tested_columns
+from frozentree._apply.routed_rows import (
+    arrays_of,
+    reader_of,
+    stops_of,
+    tested_codes,
+    tested_columns,
+)
 from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.encoding import as_matrix, stacked
 from frozentree._engine.jit import policy
@@ -47,10 +53,7 @@ def attributions(tree: Tree, data: Data) -> tuple[Floats, Floats]:
         return np.zeros((*shape, rows)).T, plan.bases
     if arrays.splits.is_multiway.any():
         stops_of(tree, columns, rows)  # This refuses the rows that the tree has no answer for.
-    pairs = zip(readers, arrays.tested, strict=True)
-    codes = [codes_of(columns[own.name], own, arrays.encodings[at]) for own, at in pairs]
-    places = np.zeros(len(arrays.encodings), dtype=np.int64)
-    places[arrays.tested] = range(len(codes))
+    codes, places = tested_codes(tree, columns)
 
     levels, points = int(plan.branches.depths.max()) + 1, len(plan.rule.points)
     size = max(min(_BATCH_ROWS, _TRAIL_CELLS // (levels * points), rows), 1)

@@ -12,9 +12,9 @@ from frozentree._apply.predicting import probabilities
 from frozentree._apply.routed_rows import arrays_of, stops_of
 from frozentree._apply.scores import auc, brier_scale, log_loss
 from frozentree._apply.unseen import decided_by_unseen
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.criteria import row_losses
 from frozentree._engine.jit.signatures import Floats, Ints
-from frozentree._engine.node_stats import ClassMatrix
 from frozentree._model.cells import Cell
 from frozentree._model.errors import DataError, TreeError
 from frozentree._model.frozendict import FrozenDict, frozen

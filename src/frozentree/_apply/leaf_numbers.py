@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from frozentree._apply.routed_rows import arrays_of, stops_of, tested_columns
+from frozentree._apply.routed_rows import arrays_of, stops_in
 from frozentree._engine.jit.signatures import Ints
 from frozentree._model.tree import Tree, derived
-from frozentree._table.containers import Data, raw_table
+from frozentree._table.containers import Data
 
 
 def leaf_ids(tree: Tree, data: Data) -> Ints:
@@ -18,9 +18,7 @@ def leaf_ids(tree: Tree, data: Data) -> Ints:
     >>> leaf_ids(tree, [(41,), (25,)]).tolist()
     [1, 0]
     """
-    table = raw_table(data, keep_blank=True)
-    stops = stops_of(tree, tested_columns(tree, table), table.height, table.matrix)
-    return derived(tree, ids_by_node).take(stops)
+    return derived(tree, ids_by_node).take(stops_in(tree, data))
 
 
 def ids_by_node(tree: Tree) -> Ints:

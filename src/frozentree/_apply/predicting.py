@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from frozentree._apply.routed_rows import arrays_of, stops_of, tested_columns
-from frozentree._engine.jit.signatures import Floats, Ints
-from frozentree._engine.node_stats import ClassMatrix
+from frozentree._apply.routed_rows import arrays_of, stops_in
+from frozentree._engine.class_matrix import ClassMatrix
+from frozentree._engine.jit.signatures import Floats
 from frozentree._model.cells import EXACT_INTEGERS
 from frozentree._model.routing import classes_of
 from frozentree._model.tree import Tree, derived
-from frozentree._table.containers import Data, raw_table
+from frozentree._table.containers import Data
 from frozentree._table.raw_columns import Array
 
 
@@ -20,20 +20,15 @@ def predict_many(tree: Tree, data: Data) -> Array:
     >>> predict_many(tree, [(25,), (41,)]).tolist()
     ['no', 'yes']
     """
-    return derived(tree, _predictions).take(_stops(tree, data))
+    return derived(tree, _predictions).take(stops_in(tree, data))
 
 
 def predict_proba_many(tree: Tree, data: Data) -> Floats:
     """A row of probabilities for each row, in the order of `tree.target.classes`."""
-    width, stops = len(classes_of(tree)), _stops(tree, data)
+    width, stops = len(classes_of(tree)), stops_in(tree, data)
     reached = np.bincount(stops) > 0
     rows = derived(tree, probabilities).take(np.flatnonzero(reached)).dense(width)
     return rows.take((np.cumsum(reached) - 1).take(stops), axis=0)
-
-
-def _stops(tree: Tree, data: Data) -> Ints:
-    table = raw_table(data, keep_blank=True)
-    return stops_of(tree, tested_columns(tree, table), table.height, table.matrix)
 
 
 def _predictions(tree: Tree) -> Array:

@@ -1,5 +1,6 @@
 """A whole table taken down a tree: each column read and encoded once, and the rows in chunks."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -14,7 +15,7 @@ from frozentree._model.errors import DataError
 from frozentree._model.reading import RowReader
 from frozentree._model.routing import follow
 from frozentree._model.tree import Tree, derived
-from frozentree._table.containers import RawTable, read_columns
+from frozentree._table.containers import Data, RawTable, raw_table, read_columns
 from frozentree._table.diagnostics import warn_of_lost_categories
 from frozentree._table.inference import usual_numbers
 from frozentree._table.raw_columns import Array, Coded, RawColumn, as_coded
@@ -37,7 +38,7 @@ def _reader(tree: Tree) -> RowReader:
     """The arrays say what the tree tests, which saves walking its nodes."""
     arrays = arrays_of(tree)
     tested = [arrays.encodings[at] for at in arrays.tested]
-    return RowReader(tree, {own.feature.name: set(own.levels or ()) for own in tested})
+    return RowReader(tree, {e.feature.name: set(e.levels or ()) for e in tested})
 
 
 def names_for(tree: Tree, table: RawTable) -> list[str] | None:
@@ -76,25 +77,38 @@ def codes_of(raw: RawColumn, reader: CellReader, encoding: Encoding) -> Floats:
     return codes.take(column.codes)
 
 
+def tested_codes(tree: Tree, columns: Mapping[str, RawColumn]) -> tuple[list[Floats], Ints]:
+    """The codes of each column that the tree tests, and each feature's position among those."""
+    arrays = arrays_of(tree)
+    pairs = zip(reader_of(tree).cells, arrays.tested, strict=True)
+    codes = [codes_of(columns[reader.name], reader, arrays.encodings[at]) for reader, at in pairs]
+    places = np.zeros(len(arrays.encodings), dtype=np.int64)
+    places[arrays.tested] = range(len(codes))
+    return codes, places
+
+
+def stops_in(tree: Tree, data: Data) -> Ints:
+    """As `stops_of`, for a user's table."""
+    table = raw_table(data, keep_blank=True)
+    return stops_of(tree, tested_columns(tree, table), table.height, table.matrix)
+
+
 def stops_of(
     tree: Tree, columns: Mapping[str, RawColumn], size: int, matrix: Array | None = None
 ) -> Ints:
     """The node of `arrays_of(tree)` that answers for each row. `matrix` may be the table."""
     arrays, readers = arrays_of(tree), reader_of(tree).cells
-    pairs = list(zip(readers, arrays.tested, strict=True))
-    codes = [codes_of(columns[own.name], own, arrays.encodings[at]) for own, at in pairs]
-    as_given = all(new is columns[own.name] for new, own in zip(codes, readers, strict=True))
-    if (
-        matrix is None
-        or not as_given
-        or matrix.dtype.kind not in "fiu"
-        or matrix.shape[1] > 4 * len(codes)
-    ):
+    codes, places = tested_codes(tree, columns)
+    stops = np.zeros(size, dtype=np.int32)
+    if not codes:
+        return stops
+    are_raw = all(new is columns[reader.name] for new, reader in zip(codes, readers, strict=True))
+    # An array of numbers is copied by whole rows, unless most of its columns are not tested.
+    if matrix is not None and are_raw and _is_compact(matrix, len(codes)):
+        places[arrays.tested] = [reader.position for reader in readers]
+    else:
         matrix = None
-    places = np.zeros(len(arrays.encodings), dtype=np.int64)
-    places[arrays.tested] = range(len(codes)) if matrix is None else [r.position for r in readers]
-    stops, step = np.zeros(size, dtype=np.int32), max(_CHUNK_CELLS // max(len(codes), 1), 128)
-    step = min(step, max(-(-size // 2), _THREADED_ROWS))
+    step = min(max(_CHUNK_CELLS // len(codes), 128), max(math.ceil(size / 2), _THREADED_ROWS))
 
     def route_chunk(_: int, start: int) -> None:
         # Either copy reads memory in order, and leaves the cells in the processor's cache.
@@ -105,13 +119,23 @@ def stops_of(
             cells = matrix[rows].astype(float)
         stops[rows] = arrays.route(cells, columns=places)
 
-    if codes:
-        with ThreadPool(None if policy.prepare([ROUTE], arrays.routing_steps(size)) else 1) as pool:
-            pool.map(route_chunk, range(0, size, step))
-    if arrays.nodes is not None and arrays.splits.is_multiway.any():  # A default may be absent.
-        for stop in np.unique(stops[arrays.n_children[stops] > 0]).tolist():
-            if (split := arrays.nodes[stop]).default is None:
-                column, reader = as_coded(columns[split.feature]), {r.name: r for r in readers}
-                cell = column.cells[column.codes[(stops == stop).argmax()]]
-                follow(split, reader[split.feature].read(cell))  # This raises the usual error.
+    _ = arrays.routes  # They are made here, or else each thread would make its own.
+    with ThreadPool(None if policy.prepare([ROUTE], arrays.routing_steps(size)) else 1) as pool:
+        pool.map(route_chunk, range(0, size, step))
+    if arrays.nodes is not None and arrays.splits.is_multiway.any():
+        _require_defaults(tree, columns, stops)
     return stops
+
+
+def _is_compact(matrix: Array, tested: int) -> bool:
+    return matrix.dtype.kind in "fiu" and matrix.shape[1] <= 4 * tested
+
+
+def _require_defaults(tree: Tree, columns: Mapping[str, RawColumn], stops: Ints) -> None:
+    """Raise the error that `predict` would, if a row stops at a split that has no default."""
+    arrays, readers = arrays_of(tree), {reader.name: reader for reader in reader_of(tree).cells}
+    for stop in np.unique(stops[arrays.n_children[stops] > 0]).tolist():
+        if (split := arrays.nodes[stop]).default is None:
+            column = as_coded(columns[split.feature])
+            cell = column.cells[column.codes[(stops == stop).argmax()]]
+            follow(split, readers[split.feature].read(cell))

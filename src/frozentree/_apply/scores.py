@@ -1,6 +1,6 @@
 """The losses of nodes' estimates on the held-out rows that reach them.
 
-Both arguments have a line for each node. `held_out` has the weight of each class, or for
+Both arguments have a row for each node. `held_out` has the weight of each class, or for
 regression the sums of weight times the target to the powers 0, 1 and 2.
 """
 

@@ -7,22 +7,15 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.encoding import Encoding, as_matrix, stacked
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Flags, Floats, Ints
 from frozentree._engine.kernels import descent
 from frozentree._engine.kernels.cost_complexity import Heaps, find_alphas
 from frozentree._engine.kernels.descent import Routes, Splits, link_nodes
-from frozentree._engine.node_stats import (
-    ClassMatrix,
-    ClassStats,
-    NodeStats,
-    first_children,
-    levels_of,
-    measure,
-    parents_of,
-    spans,
-)
+from frozentree._engine.level_order import first_children, joined_ranges, levels_of, parents_of
+from frozentree._engine.node_stats import ClassStats, NodeStats, measure
 from frozentree._model.columns import Target
 from frozentree._table.typed_columns import Column
 from frozentree._table.typed_table import TypedTable, class_costs
@@ -221,7 +214,7 @@ class ArrayTree:
     def keys_of(self, splits: Ints) -> Floats:
         """The keys of these splits, one split after another."""
         first, last = self.splits.first_key[splits], self.splits.last_key[splits]
-        keys: Floats = self.keys[spans(first, last - first)]
+        keys: Floats = self.keys[joined_ranges(first, last - first)]
         return keys
 
     def measured(self, table: TypedTable, leaves: Ints) -> Self:

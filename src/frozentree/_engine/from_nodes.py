@@ -11,8 +11,9 @@ import numpy as np
 
 from frozentree._engine.array_tree import ArrayTree, new_splits
 from frozentree._engine.bulk import objects
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.encoding import Encoding
-from frozentree._engine.node_stats import ClassMatrix, ClassStats, MomentStats, NodeStats
+from frozentree._engine.node_stats import ClassStats, MomentStats, NodeStats
 from frozentree._model.cells import EXACT_INTEGERS, Cell, in_order
 from frozentree._model.checks import splits_by_feature, tested_values
 from frozentree._model.columns import Feature

@@ -18,7 +18,8 @@ from frozentree._engine.kernels.structs import (
     MISSING_UNSEEN,
     THRESHOLD,
 )
-from frozentree._engine.node_stats import first_children, measure
+from frozentree._engine.level_order import first_children
+from frozentree._engine.node_stats import measure
 from frozentree._engine.packing import Packed
 from frozentree._model.cells import midpoint
 from frozentree._table.typed_columns import Column

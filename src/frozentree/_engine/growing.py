@@ -1,21 +1,20 @@
-"""Driving the kernels until every node is decided: in turns, on threads, or best first."""
+"""Driving the kernels until every node is decided: on one thread or on several."""
 
-import heapq
 import math
 from collections import deque
 from collections.abc import Callable
 from itertools import pairwise
 from threading import Event
-from typing import NamedTuple
 
 import numpy as np
 
 from frozentree._engine.array_tree import ArrayTree
+from frozentree._engine.best_first import best_first
 from frozentree._engine.criteria import lookup_of
 from frozentree._engine.from_records import from_records
 from frozentree._engine.jit import policy
 from frozentree._engine.jit.policy import Kernel
-from frozentree._engine.jit.signatures import Floats, Ints
+from frozentree._engine.jit.signatures import Ints
 from frozentree._engine.jit.user_function import SLOWDOWN, UserFunction
 from frozentree._engine.kernels.splitting import (
     BRANCHES,
@@ -25,8 +24,6 @@ from frozentree._engine.kernels.splitting import (
     DEPTH,
     END,
     FIELDS,
-    HIGH,
-    LOW,
     PARTITION,
     PENDING,
     RECORDS,
@@ -37,8 +34,9 @@ from frozentree._engine.kernels.splitting import (
     Workspace,
     advance,
 )
-from frozentree._engine.kernels.structs import THRESHOLD, Criterion, SearchOptions
+from frozentree._engine.kernels.structs import Criterion, SearchOptions
 from frozentree._engine.packing import Packed
+from frozentree._engine.records import Decided, in_level_order, joined
 from frozentree._engine.tallies import new_tallies
 from frozentree._engine.workspace import (
     is_exhaustive,
@@ -50,22 +48,21 @@ from frozentree._engine.workspace import (
 from frozentree._threads import ThreadPool
 
 SHARED_CELLS = 150_000
-"""Less work than this is not worth sharing between threads."""
+"""The scale of work that is worth sharing between threads.
+
+A table of half as many cells gets threads. Pending nodes of an eighth as many are dealt out. One
+node needs twice as many to have its columns divided, since the threads then meet three times.
+"""
 CALL_STEPS = 4_000_000
 """The work in one call of a compiled kernel. Ctrl-C waits for the call to end."""
 PLAIN_CALL_STEPS = 50_000
 """The same for a plain kernel, after which the job may turn to compiled ones."""
 _BEST_FIRST_STEPS = 20_000
+"""Under a limit on leaves, so much work is done in one call, though some may not be needed."""
+_DOMINANT = 1.7
+"""A node has its columns divided if it is this many times a thread's fair share of the work."""
 
 ADVANCE = Kernel(advance)
-
-
-class Decided(NamedTuple):
-    """Some nodes' records, with their gains and the codes that they refer to."""
-
-    records: Ints
-    gains: Floats
-    codes: Ints
 
 
 class Grower:
@@ -97,47 +94,59 @@ class Grower:
         lookup = lookup_of(criterion, packed.table.target, packed.rows.costed, size)
         self.pool = pool if size * self.width >= SHARED_CELLS // 2 else ThreadPool(1)
         threads = range(self.pool.size)
-        tallies = (new_tallies(criterion, classes, size, lookup, impurity) for _ in threads)
-        self.spaces = [new_workspace(size, bins, own, packed.averaged) for own in tallies]
+        self.spaces = [
+            new_workspace(
+                size, bins, new_tallies(criterion, classes, size, lookup, impurity), packed.averaged
+            )
+            for _ in threads
+        ]
         self.logs = [new_log(size, bins) for _ in threads]
         self.decided: list[Decided] = []
 
     def grow(self, roots: Ints, spare_leaves: int | None = None) -> ArrayTree:
         """A tree from each root, with at most `spare_leaves` more leaves in all."""
         if spare_leaves is None:
-            return self.finish(roots, roots)
-        return self._tree(self._best_first(roots, spare_leaves), roots)
+            return self.grow_pending(roots, roots)
 
-    def finish(self, pending: Ints, roots: Ints) -> ArrayTree:
+        def decide(node: Ints) -> tuple[Decided, Ints]:
+            budget = min(_BEST_FIRST_STEPS, CALL_STEPS) if self.is_compiled else 0
+            pending = self.decide_some(node, budget)
+            return self.decided[-1], pending
+
+        kept, split = best_first(roots, spare_leaves, decide)
+        records, _, codes = joined(self.decided, self.packed.kinds)
+        unsplit = np.setdiff1d(kept, split).astype(np.intp)
+        records[unsplit, COLUMN], records[unsplit, BRANCHES] = -1, 0
+        for start, end in records[unsplit][:, [START, END]].tolist():
+            self.packed.cells[-1, start:end].sort()  # A leaf's rows must be in order again.
+        return self._tree(records[kept], codes, roots)
+
+    def grow_pending(self, pending: Ints, roots: Ints) -> ArrayTree:
         """Decide all that is pending, and return the trees from these roots."""
         while len(pending):
-            pending = self.turn(pending, CALL_STEPS)
-        return self._tree(self._joined(), roots)
+            pending = self.decide_some(pending, CALL_STEPS)
+        records, _, codes = joined(self.decided, self.packed.kinds)
+        return self._tree(records, codes, roots)
 
-    def _tree(self, decided: Decided, roots: Ints) -> ArrayTree:
-        starts, depths = decided.records[:, START], decided.records[:, DEPTH]
-        levels = depths.astype(np.int64)
-        if roots[:, DEPTH].any():
-            levels -= roots[roots[:, START].searchsorted(starts, "right") - 1, DEPTH]
-        records = decided.records.take((levels << 32 | starts).argsort(), axis=0)
-        return from_records(self.packed, records, decided.codes, self.recipe.quinlan)
+    def _tree(self, records: Ints, codes: Ints, roots: Ints) -> ArrayTree:
+        return from_records(self.packed, in_level_order(records, roots), codes, self.recipe.quinlan)
 
-    def turn(self, pending: Ints, budget: int) -> Ints:
+    def decide_some(self, pending: Ints, budget: int) -> Ints:
         """Decide some of the pending nodes, and return those that are then pending."""
         if not self._is_compiled_for(pending):
-            return self._alone(0, pending, min(budget, PLAIN_CALL_STEPS))
+            return self._decide_on_thread(0, pending, min(budget, PLAIN_CALL_STEPS))
         cells, threads = self._cells_in(pending), self.pool.size
         order, total = cells.argsort(), int(cells.sum())
         pending, largest = pending[order], int(cells[order[-1]])
-        dominates = threads > 1 and largest >= 2 * SHARED_CELLS and largest * threads > 1.7 * total
+        dominates = threads > 1 and largest >= max(2 * SHARED_CELLS, _DOMINANT * total / threads)
         if dominates or largest > CALL_STEPS:
-            return np.concatenate([pending[:-1], self._share(pending[-1:], largest)])
+            return np.concatenate([pending[:-1], self._decide_large_node(pending[-1:], largest)])
         if threads == 1 or total < SHARED_CELLS // 8:
-            return self._alone(0, pending, budget)
+            return self._decide_on_thread(0, pending, budget)
         budget = min(budget, max(total // threads, 2 * SHARED_CELLS))
-        if len(pending) == 1:
-            return self._alone(0, pending, min(budget, total))
-        return self._together(self._dealt(pending, threads), budget)
+        if len(pending) == 1:  # Stop soon, when there will be nodes to deal out.
+            return self._decide_on_thread(0, pending, min(budget, total))
+        return self._decide_on_threads(self._dealt(pending, threads), budget)
 
     def _cells_in(self, pending: Ints) -> Ints:
         cells: Ints = (pending[:, END] - pending[:, START]) * (self.width + 1)
@@ -147,7 +156,7 @@ class Grower:
         """Turn to compiled kernels once the work that these nodes promise would repay it."""
         if not self.is_compiled:
             levels = np.log2(pending[:, END] - pending[:, START])
-            levels *= 1 if self.packed.table.target.classes else 2
+            levels *= 1 if self.packed.table.target.classes else 2  # Regression trees go deeper.
             levels = np.minimum(levels, self.recipe.max_depth - pending[:, DEPTH])
             steps = self._cells_in(pending) @ (levels + 1) * (SLOWDOWN if self.impurity else 1)
             self.is_compiled = policy.prepare(self.kernels, steps) and (
@@ -155,14 +164,14 @@ class Grower:
             )
         return self.is_compiled
 
-    def _dealt(self, pending: Ints, hands: int) -> list[Ints]:
+    def _dealt(self, pending: Ints, shares: int) -> list[Ints]:
         """The nodes in shares of like size. Each has its largest last, to be decided first."""
         cells = self._cells_in(pending)
-        hands = min(hands if cells.sum() >= SHARED_CELLS // 8 else 1, len(pending))
+        shares = min(shares if cells.sum() >= SHARED_CELLS // 8 else 1, len(pending))
         by_size = pending[cells.argsort()]
-        return [by_size[at::hands] for at in range(hands)]
+        return [by_size[at::shares] for at in range(shares)]
 
-    def _together(self, shares: list[Ints], budget: int) -> Ints:
+    def _decide_on_threads(self, shares: list[Ints], budget: int) -> Ints:
         """Threads take shares from a queue and put back what is left, until one finds it empty."""
         queue, stop = deque(shares), Event()
 
@@ -173,7 +182,7 @@ class Grower:
                         share = queue.popleft()
                     except IndexError:
                         return
-                    queue.extend(self._dealt(self._alone(thread, share, budget), 2))
+                    queue.extend(self._dealt(self._decide_on_thread(thread, share, budget), 2))
             finally:
                 stop.set()
 
@@ -192,30 +201,30 @@ class Grower:
         if not self.is_compiled:
             policy.count_plain(steps * (SLOWDOWN if self.impurity else 1))
 
-    def _alone(self, thread: int, pending: Ints, budget: int) -> Ints:
-        space, log = self.spaces[thread], _loaded(self.logs[thread], pending)
+    def _decide_on_thread(self, thread: int, pending: Ints, budget: int) -> Ints:
+        space, log = self.spaces[thread], _with_pending(self.logs[thread], pending)
         self._advance(space, log, SCORE | DECIDE | PARTITION, 0, self.width + 1, budget)
-        return self._unload(log)
+        return self._collect(log)
 
-    def _share(self, node: Ints, cells: int) -> Ints:
+    def _decide_large_node(self, node: Ints, cells: int) -> Ints:
         """Decide one large node, with its columns divided between the threads."""
-        lead, log = self.spaces[0], _loaded(self.logs[0], node)
+        lead, log = self.spaces[0], _with_pending(self.logs[0], node)
         spaces = [space._replace(scores=lead.scores, marks=lead.marks) for space in self.spaces]
         parts = len(spaces) * math.ceil(cells / CALL_STEPS / len(spaces))
 
-        def take(stage: int, columns: int) -> None:
+        def run_stage(stage: int, columns: int) -> None:
             edges = sorted({columns * part // parts for part in range(parts + 1)})
             self.pool.map(
                 lambda thread, part: self._advance(spaces[thread], log, stage, *part, 0),
                 list(pairwise(edges)),
             )
 
-        take(SCORE, self.width)
+        run_stage(SCORE, self.width)
         self._advance(lead, log, DECIDE, 0, 0, 0)
-        take(PARTITION, self.width + 1)
-        return self._unload(log)
+        run_stage(PARTITION, self.width + 1)
+        return self._collect(log)
 
-    def _unload(self, log: Log) -> Ints:
+    def _collect(self, log: Log) -> Ints:
         records = log.records[: FIELDS * log.sizes[RECORDS]].reshape(-1, FIELDS).astype(np.int32)
         gains = log.gains[: len(records)] * self.packed.unit
         self.decided.append(Decided(records, gains, log.codes[: log.sizes[CODES]].copy()))
@@ -224,64 +233,8 @@ class Grower:
             self.report(int((leaves[:, END] - leaves[:, START]).sum()))
         return log.pending[: 3 * log.sizes[PENDING]].reshape(-1, 3).copy()
 
-    def _joined(self) -> Decided:
-        if len(self.decided) == 1:
-            return self.decided[0]
-        records, gains, codes = map(np.concatenate, zip(*self.decided, strict=True))
-        offsets = np.cumsum([0] + [len(part.codes) for part in self.decided[:-1]])
-        offsets = offsets.repeat([len(part.records) for part in self.decided])
-        offsets *= np.append(self.packed.kinds != THRESHOLD, False)[records[:, COLUMN]]
-        records[:, LOW] += offsets
-        records[:, HIGH] += offsets
-        return Decided(records, gains, codes)
 
-    def _best_first(self, roots: Ints, spare_leaves: int) -> Decided:
-        """Keep the splits of greatest gain. Small nodes are decided ahead, many to a call."""
-        pending = {(start, depth): end for start, end, depth in roots.tolist()}
-        decided: dict[tuple[int, int], tuple[int, float, int, int]] = {}
-        queue: list[tuple[float, int, int]] = []
-        kept, split = [], []
-
-        def consider(start: int, depth: int) -> int:
-            if (start, depth) not in decided:
-                node = np.array([[start, pending.pop((start, depth)), depth]], dtype=np.int64)
-                budget = min(_BEST_FIRST_STEPS, CALL_STEPS) * self.is_compiled
-                pending.update({(s, d): e for s, e, d in self.turn(node, budget).tolist()})
-                new = self.decided[-1]
-                for record, gain in zip(new.records.tolist(), new.gains.tolist(), strict=True):
-                    found = len(decided), gain, record[END], record[BRANCHES]
-                    decided[record[START], record[DEPTH]] = found
-            at, gain, end, branches = decided[start, depth]
-            kept.append(at)
-            if branches:
-                heapq.heappush(queue, (-_rounded(gain), start, depth))
-            return end
-
-        for start, _, depth in roots.tolist():
-            consider(start, depth)
-        while queue and spare_leaves:
-            _, start, depth = heapq.heappop(queue)
-            at, _, _, branches = decided[start, depth]
-            if branches - 1 <= spare_leaves:
-                spare_leaves -= branches - 1
-                split.append(at)
-                for _ in range(branches):
-                    start = consider(start, depth + 1)
-        records, gains, codes = self._joined()
-        unsplit = np.setdiff1d(kept, split).astype(np.intp)
-        records[unsplit, COLUMN], records[unsplit, BRANCHES] = -1, 0
-        for start, end in records[unsplit, :DEPTH].tolist():
-            self.packed.cells[-1, start:end].sort()
-        return Decided(records[kept], gains[kept], codes)
-
-
-def _loaded(log: Log, pending: Ints) -> Log:
+def _with_pending(log: Log, pending: Ints) -> Log:
     log.pending[: pending.size] = pending.ravel()
     log.sizes[:] = len(pending), 0, 0
     return log
-
-
-def _rounded(gain: float) -> float:
-    """The gain to about the tolerance, so that rounding noise does not order the queue."""
-    fraction, exponent = math.frexp(gain)
-    return math.ldexp(round(fraction * 2**32), exponent - 32)

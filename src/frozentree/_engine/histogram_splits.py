@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.jit import policy
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.jit.user_function import UserFunction
@@ -19,8 +20,7 @@ from frozentree._engine.kernels.structs import (
     Summary,
     at_least,
 )
-from frozentree._engine.node_stats import ClassMatrix
-from frozentree._engine.packing import is_unordered, unit_of
+from frozentree._engine.packing import in_safe_range, kinds_of
 from frozentree._engine.tallies import new_tallies
 from frozentree._engine.workspace import is_exhaustive, new_workspace, stages_for
 from frozentree._model.cells import midpoint
@@ -75,7 +75,7 @@ class HistogramSplitter:
         lookup = np.empty(len(self.costs) if impurity else 0)
         self.tallies = new_tallies(criterion, len(self.costs), 0, lookup, impurity)
         self.starts = np.cumsum([0, *(len(column.levels) for column in table.columns)])
-        self.kinds = np.array([splits if is_unordered(c) else THRESHOLD for c in table.columns])
+        self.kinds = kinds_of(table.columns, splits)
         # Thresholds are scored by a kernel that otherwise serves only for groups of categories.
         kinds = {*self.kinds.tolist(), ONE_VS_REST}
         stages = stages_for(criterion, recipe, kinds, True, len(self.costs))
@@ -127,10 +127,12 @@ class HistogramSplitter:
         return AtMost(midpoint(levels[low], levels[high]), missing_left)
 
     def _statistics(self, totals: BinTotals, places: Ints, scale: float) -> tuple[Summary, Floats]:
-        """The node's summary, and a histogram row for each bin, as the criterion has them."""
+        """The node's summary, and a histogram row for each bin, as the criterion has them.
+
+        This is what the criterion's `summarise` and `accumulate` would give, if they had the rows.
+        """
         costed = totals.weights * (self.costs[totals.classes] if len(self.costs) else 1.0)
-        unit = unit_of(costed)
-        costed = np.maximum(costed / unit, 1e-140)
+        costed, unit = in_safe_range(costed)
         once = totals.bins < self.starts[1]  # The first column counts each row once.
         if len(self.costs):
             by_class = np.bincount(totals.classes[once], costed[once])

@@ -8,10 +8,11 @@ import attrs
 import numpy as np
 
 from frozentree._engine.array_tree import ArrayTree
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.kernels.constraints import FLAT, fit_isotonic
-from frozentree._engine.node_stats import ClassMatrix, ClassStats
+from frozentree._engine.node_stats import ClassStats
 from frozentree._table.typed_table import class_costs
 
 

@@ -1,14 +1,15 @@
 """The stats of a tree's nodes as arrays, and what each node would predict as a leaf."""
 
-from itertools import pairwise
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.criteria import lookup_of, regression_criterion
 from frozentree._engine.jit import policy
 from frozentree._engine.jit.policy import Kernel
-from frozentree._engine.jit.signatures import Flags, Floats, Ints
+from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.kernels.measuring import (
     MomentSums,
     NodeRanges,
@@ -18,83 +19,10 @@ from frozentree._engine.kernels.measuring import (
     sum_moments,
 )
 from frozentree._engine.kernels.structs import Criterion
+from frozentree._engine.level_order import first_children, joined_ranges, levels_of, parents_of
 from frozentree._engine.tallies import new_tallies
 from frozentree._model.losses import quantile_level
-from frozentree._model.stats import TOLERANCE
 from frozentree._table.typed_table import TypedTable
-
-
-def spans(starts: Ints, sizes: Ints) -> Ints:
-    """`range(start, start + size)` for each pair, joined."""
-    offsets: Ints = (starts - sizes.cumsum() + sizes).repeat(sizes)
-    return np.arange(len(offsets)) + offsets
-
-
-class ClassMatrix(NamedTuple):
-    """A sparse matrix with a row for each node and a column for each class.
-
-    Row `i` has the entries from `edges[i]` up to `edges[i + 1]`, in order of class.
-    """
-
-    edges: Ints
-    classes: Ints
-    values: Floats
-
-    @classmethod
-    def from_dense(cls, matrix: Floats) -> Self:
-        kept = matrix > 0
-        return cls(np.append(0, kept.sum(axis=1).cumsum()), np.nonzero(kept)[1], matrix[kept])
-
-    @property
-    def sizes(self) -> Ints:
-        return self.edges[1:] - self.edges[:-1]
-
-    @property
-    def rows(self) -> Ints:
-        """The row of each entry."""
-        return np.arange(len(self.edges) - 1).repeat(self.sizes)
-
-    def take(self, rows: Ints) -> Self:
-        sizes = self.edges[rows + 1] - self.edges[rows]
-        entries = spans(self.edges[rows], sizes)
-        return type(self)(np.append(0, sizes.cumsum()), self.classes[entries], self.values[entries])
-
-    def without(self, rows: Flags) -> Self:
-        """The matrix with the marked rows empty."""
-        kept = ~rows[self.rows]
-        edges = np.append(0, (self.sizes * ~rows).cumsum())
-        return type(self)(edges, self.classes[kept], self.values[kept])
-
-    def or_else(self, other: Self) -> Self:
-        """The matrix with the other's rows in place of its empty ones."""
-        if (has_own := self.sizes > 0).all():
-            return self
-        edges = np.append(self.edges, self.edges[-1] + other.edges[1:])
-        both = type(self)(edges, *map(np.append, self[1:], other[1:]))
-        return both.take(np.arange(len(has_own)) + len(has_own) * ~has_own)
-
-    def dense(self, width: int) -> Floats:
-        matrix = np.zeros((len(self.edges) - 1, width))
-        matrix[self.rows, self.classes] = self.values
-        return matrix
-
-    def costed(self, costs: Floats) -> Self:
-        return self._replace(values=self.values * costs[self.classes])
-
-    def sums(self) -> Floats:
-        return np.bincount(self.rows, self.values, len(self.edges) - 1).astype(float)
-
-    def greatest(self) -> Floats:
-        greatest = np.zeros(len(self.edges) - 1)
-        np.maximum.at(greatest, self.rows, self.values)
-        return greatest
-
-    def majority(self) -> Ints:
-        """Each row's first class of those that tie for the greatest value, or -1 if it is empty."""
-        rows, classes = self.rows, np.full(len(self.edges) - 1, -1)
-        tied = (self.values >= self.greatest()[rows] * (1 - TOLERANCE)).nonzero()[0][::-1]
-        classes[rows[tied]] = self.classes[tied]  # Where a row repeats, the last assignment stays.
-        return classes
 
 
 class ClassStats(NamedTuple):
@@ -146,27 +74,6 @@ class MomentStats(NamedTuple):
 NodeStats = ClassStats | MomentStats
 
 
-def first_children(n_children: Ints) -> Ints:
-    """For nodes that go level by level. The roots come first, and siblings are neighbours."""
-    ends = n_children.cumsum()
-    firsts: Ints = ends - n_children + (len(ends) - ends[-1])
-    return firsts
-
-
-def levels_of(first_child: Ints) -> list[slice]:
-    """The nodes of each level, from the roots down."""
-    edges = [0]
-    while edges[-1] < len(first_child):
-        edges.append(int(first_child[edges[-1]]))
-    return [slice(*pair) for pair in pairwise(edges)]
-
-
-def parents_of(n_children: Ints) -> Ints:
-    """A root is its own parent."""
-    below = np.arange(len(n_children)).repeat(n_children)
-    return np.append(np.arange(len(n_children) - len(below)), below)
-
-
 def measure(
     table: TypedTable, rows: Ints, n_children: Ints, starts: Ints, sizes: Ints
 ) -> NodeStats:
@@ -196,52 +103,62 @@ def measure(
 def _with_losses(
     stats: MomentStats, table: TypedTable, rows: Ints, layout: NodeRanges
 ) -> MomentStats:
-    """The stats with each node's loss, and its quantile if the tree predicts those."""
+    """The stats with each node's mean loss, and its quantile if the tree predicts those."""
     criterion, sizes = regression_criterion(table.target.loss), layout.ends - layout.starts
-    leaves, parents = np.flatnonzero(layout.n_children == 0), parents_of(layout.n_children)
-    rows, levels = rows[spans(layout.starts[leaves], sizes[leaves])], levels_of(layout.first_child)
-    targets, weights = table.y[rows], table.row_weights()[rows]
-    values, totals = stats.means.copy(), np.zeros(len(sizes))
-    lookup, fit = lookup_of(criterion, table.target, np.empty(0), 0), Kernel(fit_leaves, criterion)
-    if quantile_level(table.target.loss) is None:
-        # About the mean, a split's loss is its children's plus that of their means about its own.
-        between, below = np.zeros(len(sizes)), slice(levels[0].stop, None)
-        fit(
-            4 * len(rows),
-            lookup,
-            targets,
-            weights,
-            sizes * (layout.n_children == 0),
-            values,
-            totals,
-        )
-        children = stats.means[below], stats.weights[below], layout.n_children
-        fit(4 * len(sizes), lookup, *children, values, between)
-        totals += between
-        for level in reversed(levels[1:]):
-            np.add.at(totals, parents[level], totals[level].copy())
-    else:  # A quantile needs each node's own rows in order, which are found a level at a time.
-        order = np.lexsort((weights, targets))
-        targets, weights, nodes = (
-            targets[order],
-            weights[order],
-            leaves.repeat(sizes[leaves])[order],
-        )
-        policy.prepare([fit], sizes.sum())
-        for level in reversed(levels):
-            here = np.flatnonzero(nodes >= level.start)
-            own = np.sort(nodes[here] << 32 | here) & 0xFFFFFFFF
-            fit(
-                len(own),
-                lookup,
-                targets[own],
-                weights[own],
-                sizes[level],
-                values[level],
-                totals[level],
-            )
-            nodes[here] = parents[nodes[here]]
-        stats = stats._replace(quantiles=values + 0.0)
-    return stats._replace(
-        losses=np.divide(totals, stats.weights, out=totals, where=totals > 0) + 0.0
+    is_leaf = layout.n_children == 0
+    rows = rows[joined_ranges(layout.starts[is_leaf], sizes[is_leaf])]
+    lookup, kernel = (
+        lookup_of(criterion, table.target, np.empty(0), 0),
+        Kernel(fit_leaves, criterion),
     )
+
+    def fit(targets: Floats, weights: Floats, runs: Ints, means: Floats) -> tuple[Floats, Floats]:
+        """The value and the total loss of each run of sorted targets, if it were a leaf."""
+        values, totals = means.copy(), np.zeros(len(runs))
+        kernel(4 * len(targets), lookup, targets, weights, runs, values, totals)
+        return values, totals
+
+    leaf_rows = table.y[rows], table.row_weights()[rows]
+    if quantile_level(table.target.loss) is None:
+        totals = _losses_about_means(fit, stats, layout, *leaf_rows)
+    else:
+        policy.prepare([kernel], sizes.sum())
+        quantiles, totals = _quantiles_and_losses(fit, stats, layout, *leaf_rows)
+        stats = stats._replace(quantiles=quantiles + 0.0)
+    losses = np.divide(totals, stats.weights, out=totals, where=totals > 0)
+    return stats._replace(losses=losses + 0.0)
+
+
+_Fit = Callable[[Floats, Floats, Ints, Floats], tuple[Floats, Floats]]
+
+
+def _losses_about_means(
+    fit: _Fit, stats: MomentStats, layout: NodeRanges, targets: Floats, weights: Floats
+) -> Floats:
+    """A split's total loss is its children's, plus that of their means about its own."""
+    levels, parents = levels_of(layout.first_child), parents_of(layout.n_children)
+    leaf_sizes = (layout.ends - layout.starts) * (layout.n_children == 0)
+    children = slice(levels[0].stop, None)
+    _, totals = fit(targets, weights, leaf_sizes, stats.means)
+    totals += fit(stats.means[children], stats.weights[children], layout.n_children, stats.means)[1]
+    for level in reversed(levels[1:]):
+        np.add.at(totals, parents[level], totals[level].copy())
+    return totals
+
+
+def _quantiles_and_losses(
+    fit: _Fit, stats: MomentStats, layout: NodeRanges, targets: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """A quantile needs a node's own rows in order. The rows climb the tree a level at a time."""
+    sizes, parents = layout.ends - layout.starts, parents_of(layout.n_children)
+    leaves, order = np.flatnonzero(layout.n_children == 0), np.lexsort((weights, targets))
+    targets, weights, nodes = targets[order], weights[order], leaves.repeat(sizes[leaves])[order]
+    quantiles, totals = np.empty((2, len(sizes)))
+    for level in reversed(levels_of(layout.first_child)):
+        here = np.flatnonzero(nodes >= level.start)
+        by_node = np.sort(nodes[here] << 32 | here) & 0xFFFFFFFF
+        quantiles[level], totals[level] = fit(
+            targets[by_node], weights[by_node], sizes[level], stats.means[level]
+        )
+        nodes[here] = parents[nodes[here]]
+    return quantiles, totals

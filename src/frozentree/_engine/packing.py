@@ -1,6 +1,7 @@
 """A table as sorted packed cells, in an order that does not depend on that of its rows."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ class Packed(NamedTuple):
     signs: Ints
     """Each column's monotonic direction, or nothing if none has one."""
     bounds: Floats
-    """With `signs`, the lower and upper bound of each node still to grow, at twice its start."""
+    """With `signs`, a pending node's lower bound is at `2 * start`, and its upper bound is next."""
     order: Ints | None
     """The table's row for each row number in the cells, if the two differ."""
     unit: float
@@ -61,6 +62,11 @@ def is_unordered(column: Column) -> bool:
     return column.feature.kind == "categorical" and not column.ranked
 
 
+def kinds_of(columns: Sequence[Column], splits: int) -> Ints:
+    """How each column splits, if `splits` is how categories do."""
+    return np.array([splits if is_unordered(c) else THRESHOLD for c in columns], dtype=np.int64)
+
+
 def pack(table: TypedTable, splits: int, pool: ThreadPool, groups: Ints | None = None) -> Packed:
     """`splits` is how categories split. Each of the rows' `groups` gets a range of positions."""
     size, width, classes = len(table.y), len(table.columns), len(table.target.classes)
@@ -72,14 +78,14 @@ def pack(table: TypedTable, splits: int, pool: ThreadPool, groups: Ints | None =
     elif not classes:
         order = np.argsort(table.y)
     y = table.y if order is None else table.y[order]
-    weights, costed, unit = _weigh(table, y, order)
+    weights, costed, unit = _scaled_weights(table, y, order)
     layout = (1 << row_bits) - 1, row_bits, (1 << class_bits) - 1, row_bits + class_bits
     signs = [column.feature.monotonic for column in table.columns]
     packed = Packed(
         table=table,
         cells=np.empty((width + 1, size), dtype=np.int64),
         rows=Rows(_NOTHING if classes else y, weights, costed, *layout),
-        kinds=np.array([splits if is_unordered(c) else THRESHOLD for c in table.columns], np.int64),
+        kinds=kinds_of(table.columns, splits),
         averaged=np.ones(width, dtype=np.int64),
         signs=np.array(signs if any(signs) else [], dtype=np.int64),
         bounds=np.tile([-np.inf, np.inf], size) if any(signs) else _NOTHING,
@@ -134,21 +140,26 @@ def _check_size(packed: Packed) -> None:
         )
 
 
-def _weigh(table: TypedTable, y: Ints, order: Ints | None) -> tuple[Floats, Floats, float]:
+def _scaled_weights(table: TypedTable, y: Ints, order: Ints | None) -> tuple[Floats, Floats, float]:
     """The weights, the cost-weighted ones, and the unit of those."""
     if table.weights is None and not table.target.costs:
         return _NOTHING, _NOTHING, 1.0
     weights = costed = np.ones(len(y)) if table.weights is None else table.weights[order]
     if table.target.costs:
         costed = weights * table.class_costs()[y]
-    unit = unit_of(costed)
-    return weights, np.maximum(costed / unit, 1e-140), unit
+    return weights, *in_safe_range(costed)
 
 
-def unit_of(weights: Floats) -> float:
-    """A power of two that keeps products of the weights in range once they are divided by it."""
+def in_safe_range(weights: Floats) -> tuple[Floats, float]:
+    """The weights divided by a power of two that keeps their products in range, and that power."""
     most = float(weights.max())
-    return 1.0 if 2**-30 < most < 2**30 else math.ldexp(1, math.frexp(most)[1])
+    unit = 1.0 if 2**-30 < most < 2**30 else math.ldexp(1, math.frexp(most)[1])
+    return np.maximum(weights / unit, 1e-140), unit
+
+
+def _missing_rank(shift: int) -> int:
+    """The rank bits of a missing cell, which are all set."""
+    return LAST_CELL >> shift << shift
 
 
 def _pack_levels(packed: Packed, block: list[int]) -> None:
@@ -163,7 +174,7 @@ def _pack_levels(packed: Packed, block: list[int]) -> None:
     packed.cells[block] = cells
     for at, first, last in zip(block, missing, cells[:, -1].tolist(), strict=True):
         if last >= first:
-            packed.cells[at, packed.cells[at].searchsorted(first) :] |= LAST_CELL >> shift << shift
+            packed.cells[at, packed.cells[at].searchsorted(first) :] |= _missing_rank(shift)
 
 
 def _pack_numbers(packed: Packed, block: list[int]) -> None:
@@ -177,7 +188,7 @@ def _pack_numbers(packed: Packed, block: list[int]) -> None:
     cells |= packed.cells[-1]
     cells.sort(axis=1)
     for at in lossy.nonzero()[0].tolist():
-        _separate(packed, cells[at], keys[at])
+        _rerank_collisions(packed, cells[at], keys[at])
     if not in_place:
         packed.cells[block] = cells
 
@@ -188,26 +199,26 @@ def _sort_keys(floats: Floats, shift: int) -> Ints:
     if negative.any():  # From a sign and a size to two's complement, which also joins the zeros.
         keys &= LAST_CELL
         keys *= 1 - 2 * negative.view(np.int8)
-    keys[missing] = LAST_CELL >> shift << shift
+    keys[missing] = _missing_rank(shift)
     return keys
 
 
-def _separate(packed: Packed, cells: Ints, keys: Ints) -> None:
+def _rerank_collisions(packed: Packed, cells: Ints, keys: Ints) -> None:
     """Where different keys share their leading bits, sort them out and number the ranks afresh."""
     shift, tied = packed.rows.rank_shift, np.zeros(len(cells), dtype=bool)
-    tied[1:] = ties_last = (cells[1:] ^ cells[:-1]).view(np.uint64) < 1 << shift
-    tied[:-1] |= ties_last
+    tied[1:] = ties_previous = (cells[1:] ^ cells[:-1]).view(np.uint64) < 1 << shift
+    tied[:-1] |= ties_previous
     tied_cells = cells[tied]
     tied_keys = keys.take(packed.in_table(tied_cells & packed.rows.row_mask))
-    if np.count_nonzero(tied_keys[1:] == tied_keys[:-1]) == np.count_nonzero(ties_last):
+    if np.count_nonzero(tied_keys[1:] == tied_keys[:-1]) == np.count_nonzero(ties_previous):
         return
     order = tied_keys.argsort(kind="stable")
     cells[tied] = tied_cells[order]
-    ranks = keys  # The keys are no longer needed, and their memory is.
+    ranks = keys  # This reuses the keys' memory.
     ranks[0], ranks[1:] = 0, 1
     ranks[np.flatnonzero(tied)[1:][np.diff(tied_keys[order]) == 0]] = 0
     np.cumsum(ranks, out=ranks)
     ranks <<= shift
-    present = cells.searchsorted(LAST_CELL >> shift << shift)
+    present = cells.searchsorted(_missing_rank(shift))
     cells[:present] &= (1 << shift) - 1
     cells[:present] |= ranks[:present]

@@ -9,9 +9,11 @@ import numpy as np
 
 from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.bulk import deduplicated, fill, made, maps, objects
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.from_nodes import from_nodes
 from frozentree._engine.jit.signatures import Ints
-from frozentree._engine.node_stats import ClassMatrix, MomentStats, spans
+from frozentree._engine.level_order import joined_ranges
+from frozentree._engine.node_stats import MomentStats
 from frozentree._model.collector import collector_paused
 from frozentree._model.columns import Feature
 from frozentree._model.conditions import AtMost, Equals, OneOf
@@ -77,7 +79,7 @@ def to_nodes(tree: ArrayTree) -> Array:
         )
     if len(wide):
         sizes = tree.n_children[wide]
-        pairs = zip(_key_cells(tree, wide), nodes[spans(first[wide], sizes)], strict=True)
+        pairs = zip(_key_cells(tree, wide), nodes[joined_ranges(first[wide], sizes)], strict=True)
         fill(MultiwaySplit, nodes[wide], branches=maps(pairs, sizes), default=leaves(wide))
     return nodes
 

@@ -6,12 +6,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from frozentree._engine.array_tree import ArrayTree, new_splits
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.criteria import squared_error
 from frozentree._engine.encoding import Encoding
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.kernels.column_scores import split_information
 from frozentree._engine.kernels.structs import at_least
-from frozentree._engine.node_stats import ClassMatrix, ClassStats, MomentStats, NodeStats
+from frozentree._engine.node_stats import ClassStats, MomentStats, NodeStats
 from frozentree._engine.to_nodes import to_nodes
 from frozentree._learn.job import limited, scoring, table_for
 from frozentree._learn.options import Options, refuse_options

@@ -100,15 +100,11 @@ def names_an_identifier(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name.strip()) or NO_NAME.fullmatch(name))
 
 
-def doubt_row_numbers(values: Array) -> str | None:
-    """Numbers that count the rows, under another name, may as well be days or ranks."""
-    if len(values) < 10 or not 0 <= values[0] <= len(values) or values[0] % 1:
-        return None
-    if values.max() not in (len(values) - 1, len(values)):
-        return None
-    if values.min() != values.max() - len(values) + 1:
-        return None
-    return "looks like row numbers" if are_serial_numbers(values) else None
+def are_row_numbers(values: Array) -> bool:
+    """Whether the numbers count the rows from 0 or 1, in any order. So may days or ranks."""
+    if len(values) < 10 or values.item(0) % 1 or not len(values) - 1 <= values.max() <= len(values):
+        return False
+    return values.min() == values.max() - len(values) + 1 and are_serial_numbers(values)
 
 
 def refuse_ambiguous_points(cells: Sequence[Cell], versions: bool = True) -> None:

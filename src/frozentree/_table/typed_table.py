@@ -8,13 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import HOLDS, Cell, listed, shown, tidy
+from frozentree._model.cells import Cell, shown, tidy
 from frozentree._model.columns import Feature, Kind, Target, costed
 from frozentree._model.errors import DataError, FrozenTreeError
-from frozentree._table import diagnostics
+from frozentree._table import diagnostics, review
 from frozentree._table.containers import RawTable, read_column, read_columns
-from frozentree._table.diagnostics import Fault, warn
-from frozentree._table.inference import distinct_texts
+from frozentree._table.diagnostics import Fault
 from frozentree._table.raw_columns import Array, Coded, RawColumn, as_coded, gaps, height, take
 from frozentree._table.roles import Roles
 from frozentree._table.typed_columns import (
@@ -29,8 +28,6 @@ from frozentree._table.typed_columns import (
 )
 
 T = TypeVar("T")
-
-_ASSUMED = "is the target only because it is the last column. Name another with target="
 
 
 class TypedTable(NamedTuple):
@@ -170,33 +167,32 @@ def read_table(
     threads: int | None,
 ) -> TypedTable:
     """`kinds` is what the options say that columns are, and `start` how a given tree reads some."""
-    target, per_row = roles.target_name, roles.per_row
-    wanted = {name: own for name, own in roles.features.items() if kinds.get(name) != "unused"}
+    wanted = {name: given for name, given in roles.features.items() if kinds.get(name) != "unused"}
     if not wanted:
         raise DataError("The table has no feature columns: all are ignored.")
-    labels = column_of(roles.target, target, table.height)
-    whole = reading.is_whole_identifier  # A row of stand-ins is empty only by chance.
-    filled = None if whole else filled_rows(table, labels, kinds.get(target) != "categorical")
+    per_row, target_kind = roles.per_row, kinds.get(roles.target_name)
+    labels, filled = column_of(roles.target, roles.target_name, table.height), None
+    if not reading.is_whole_identifier:  # A database's rows are made up, so none is a blank line.
+        filled = filled_rows(table, labels, target_kind != "categorical")
     reader = ColumnReader(table.height, per_row.get("weights"), per_row.get("repeats"), filled)
-    inferred: list[str] = []
+    raw_columns = dict(zip(wanted, read_columns(wanted, table.height, threads), strict=True))
+    stated = {name for name, raw in raw_columns.items() if isinstance(raw, Coded) and raw.declared}
+    stated.update(kinds, start)
 
     def typed_feature(name: str, raw: RawColumn) -> Column:
         column = feature_column(name, raw, kinds.get(name), reading, start.get(name))
-        if name in kinds or name in start or (isinstance(raw, Coded) and raw.declared):
-            return column
-        inferred.append(name)
-        if not reading.few_numbers_are_categories:
+        if name in stated or not reading.few_numbers_are_categories:
             return column
         rows = height(raw) if reader.repeats is None else reader.repeats.sum()
         return with_codes_as_categories(column, rows)
 
     read = [
         reader.check(name, reader.of_kept(raw), partial(typed_feature, name))
-        for name, raw in zip(wanted, read_columns(wanted, table.height, threads), strict=True)
+        for name, raw in raw_columns.items()
     ]
-    typed_target = partial(_target, kind=kinds.get(target), regression=reading.regression)
-    note = f" It {_ASSUMED}." if roles.target_is_assumed else ""
-    found = reader.check(target, reader.of_kept(labels), typed_target, note)
+    typed_target = partial(_target, kind=target_kind, regression=reading.regression)
+    note = f" It {review.ASSUMED_TARGET}." if roles.target_is_assumed else ""
+    found = reader.check(roles.target_name, reader.of_kept(labels), typed_target, note)
     groups, times = (
         reader.read(option, per_row[option], partial(ranks, ordered=option == "time"))
         if option in per_row
@@ -205,30 +201,27 @@ def read_table(
     )
     reader.finish()
     assert found is not None
-    columns = {c.feature.name: c for c in read if c and c.feature.kind != "unused"}
     y, classes = found
     if filled is not None and float not in map(type, tidied := list(map(tidy, classes))):
         classes = tidied  # An empty row makes pandas read whole numbers as floats.
-    own = Target(target, classes)
+    target = Target(roles.target_name, classes)
+
+    columns = {c.feature.name: c for c in read if c and c.feature.kind != "unused"}
     if kinds.keys().isdisjoint(columns):
-        _refuse_data_as_names([column.feature for column in columns.values()], own)
-    doubtful = [columns[name] for name in inferred if name in columns and name != roles.only]
-    for name in _review(doubtful, len(wanted) > 1, whole):
+        review.refuse_data_as_names([column.feature for column in columns.values()], target)
+    inferred = [c for name, c in columns.items() if name not in stated and name != roles.only]
+    for name in review.review_features(inferred, len(wanted) == 1, reading.is_whole_identifier):
         del columns[name]
-    for column in doubtful if table.names and len(y) >= 20 else ():
-        if _repeats_target(column, own, y):
-            warn(
-                f"{column.feature.name!r} equals the target in every row. If it is the target, "
-                "name it in ignore=. If not, name it in categorical= or numeric=."
-            )
-    if target not in kinds and (doubt := _doubt_target(own, y, roles.target_is_assumed)):
-        warn(f"{target!r} {doubt}.")
+    if table.names:
+        review.warn_of_leaks(inferred, target, y)
+    if not target_kind:
+        review.review_target(target, y, roles.target_is_assumed)
     features = tuple(
         columns[name].feature if name in columns else Feature(name, "unused")
         for name in roles.features
     )
     used = list(columns.values())
-    return TypedTable(features, used, own, y, reader.weights, reader.repeats, groups, times)
+    return TypedTable(features, used, target, y, reader.weights, reader.repeats, groups, times)
 
 
 def _target(raw: RawColumn, kind: Kind | None, regression: bool | None) -> tuple[Array, list[Cell]]:
@@ -241,79 +234,3 @@ def _target(raw: RawColumn, kind: Kind | None, regression: bool | None) -> tuple
     numbers = _unambiguous_amounts(raw, "target")
     diagnostics.refuse_total(numbers)
     return numbers, []
-
-
-_UNLESS_MEANT = "Clean the column, or name it in categorical= if that is meant"
-
-
-def _review(
-    columns: list[Column], several: bool, whole: Callable[[Column], bool] | None
-) -> list[str]:
-    """Warn of the columns that are doubtful, and return the names of the identifiers."""
-    identifiers = []
-    for column in columns:
-        name, texts = column.feature.name, distinct_texts(column.levels)
-        numbers = _numbers(column) if several else np.empty(0)
-        if (
-            diagnostics.is_identifier(column.values, len(texts))
-            or (diagnostics.names_an_identifier(name) and diagnostics.are_serial_numbers(numbers))
-            or (whole and whole(column))
-        ):
-            identifiers.append(name)
-        elif doubt := diagnostics.doubt_row_numbers(numbers):
-            warn(f"{name!r} {doubt}. Name it in ignore= if so, and otherwise in numeric=.")
-        elif doubt := diagnostics.doubt_spellings(texts):
-            warn(f"{name!r} {doubt}. {_UNLESS_MEANT}.")
-    if identifiers:
-        warn(
-            "These columns look like identifiers or row numbers, which say nothing of new rows, "
-            f"so they are left out: {listed(identifiers, most=100)}. Name a column in ignore= to "
-            "end this warning, or in categorical= or numeric= to use it."
-        )
-    return identifiers
-
-
-def _numbers(column: Column) -> Array:
-    """The column's numbers in any order, or none if it is plain that they do not all differ."""
-    if column.feature.holds != "number" or 0 < len(column.levels) <= len(column.values):
-        return np.empty(0)
-    return np.array(column.levels[:-1], dtype=object) if column.levels else column.values
-
-
-def _repeats_target(column: Column, target: Target, y: Array) -> bool:
-    if column.levels:
-        return column.feature.categories == target.classes and np.array_equal(column.values, y)
-    if not target.classes:
-        return bool(column.values[0] == y[0]) and np.array_equal(column.values, y)
-    is_alike = len(target.classes) > 1 and column.values.item(0) == target.classes[y[0]]
-    return is_alike and np.array_equal(column.values, np.array(target.classes)[y])
-
-
-def _doubt_target(target: Target, y: Array, is_assumed: bool) -> str | None:
-    texts = distinct_texts(target.classes)
-    if (
-        is_assumed
-        and len(y) > 1
-        and (y.min() == y.max() or diagnostics.is_identifier(y, len(texts)))
-    ):
-        problem = "has only one value" if y.min() == y.max() else "differs in nearly every row"
-        return f"{problem}, and {_ASSUMED}"
-    doubt = diagnostics.doubt_spellings(texts)
-    return doubt and f"{doubt}. {_UNLESS_MEANT}"
-
-
-def _refuse_data_as_names(features: list[Feature], target: Target) -> None:
-    """A file without a header loses its first row to the names; joined files repeat theirs."""
-    name, classes = target.name, target.classes
-    holds = HOLDS[type(classes[0])] if classes else "number"
-    if not diagnostics.could_be_among(name, holds, classes):
-        return
-    among = [f.name for f in features if diagnostics.could_be_among(f.name, f.holds, f.categories)]
-    # Whole numbers alone are names often enough: years, or what is left of pandas's 0, 1, 2, ...
-    if 2 * len(among) > len(features) and not all(map(str.isdigit, [*among, name])):
-        raise DataError(
-            f"The column names ({listed([*among, name])}) look like values of their columns. "
-            "Either the table has no header and its first row was taken for one (in pandas, pass "
-            "header=None; in Polars, has_header=False), or a header is among the rows. If "
-            "neither, name one of the features in categorical= or numeric=."
-        )

@@ -8,10 +8,11 @@ import numpy as np
 
 from frozentree._apply.scores import labels_of
 from frozentree._engine.array_tree import ArrayTree
+from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.jit.signatures import Flags, Floats, Ints
 from frozentree._engine.kernels.structs import SearchOptions
 from frozentree._engine.monotonic import is_monotonic
-from frozentree._engine.node_stats import ClassMatrix, ClassStats
+from frozentree._engine.node_stats import ClassStats
 from frozentree._engine.packing import Packed
 from frozentree._learn.tune.batches import Batch
 from frozentree._learn.tune.shrinkage import Estimates

@@ -43,13 +43,13 @@ def _grown_ahead(batch: Batch, recipe: SearchOptions, alpha: float) -> Forest:
         best = (losses <= losses.min(axis=0) * (1 + TOLERANCE)).argmax(axis=0)
         for at, skip in enumerate(best.tolist()):
             grower.recipe = recipes[skip]
-            children = grower.turn(level[at : at + 1], 0)
+            children = grower.decide_some(level[at : at + 1], 0)
             if leaves[skip, at] > _MARGIN + 1:  # A smaller subtree has too little to gain.
                 pending = np.concatenate([pending, children])
             else:
                 settled.append(children)
     grower.recipe = recipe
-    return Forest(batch, grower.finish(np.concatenate([pending, *settled]), batch.roots))
+    return Forest(batch, grower.grow_pending(np.concatenate([pending, *settled]), batch.roots))
 
 
 def _pruned(forest: Forest, alpha: float, spare_leaves: int | None = None) -> tuple[Array, Array]:
