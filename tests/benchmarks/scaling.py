@@ -1,139 +1,336 @@
 """Everything else that users call, at two sizes ten times apart, to show what is not linear.
 
-    python -m tests.benchmarks.scaling [WORD ...]
+    python -m tests.benchmarks.scaling [WORD ...] [--scale 0.1]
 
-With words, only the lines that hold one of them are run.
+The parts are "trees", "tables", "interfaces" and "laws". Given words, it runs only the parts that
+they name and the lines that hold one of them. `--scale` multiplies every size. Each figure is the
+milliseconds of one run on compiled kernels, after a run at the smaller size that is not timed.
 """
 
-import functools
+import argparse
+import dataclasses
+import gc
 import pickle
-import sys
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 import frozentree as ft
-from frozentree.sklearn import TreeClassifier
+from frozentree import reference
+from frozentree._engine.jit import policy
+from frozentree.sklearn import TreeClassifier, TreeRegressor
+from frozentree.testing import laws
+from frozentree.testing.strategies import Table
 from tests.benchmarks.common import best_time
 
+NAMES = [f"x{at}" for at in range(8)]
+RISING = {"x0": 1, "x1": 1}
 
-@functools.cache
-def table(rows):
+
+@cache
+def table(rows, target="label"):
+    """Noisy rows of 8 numbers, and a label or a count that rises with the first three."""
     random = np.random.default_rng(0)
-    x = random.normal(size=(rows, 8))
-    y = x[:, :3].sum(axis=1) + 2 * random.normal(size=rows) > 0
-    return x, y
+    x = random.normal(size=(rows, len(NAMES)))
+    signal = x[:, :3].sum(axis=1) + 2 * random.normal(size=rows)
+    return x, signal > 0 if target == "label" else random.poisson(np.exp(signal / 4)) * 1.0
 
 
-@functools.cache
+@cache
 def tree_of(nodes):
     return ft.cart(*table(4 * nodes), max_leaves=nodes // 2)
 
 
-def fresh(nodes):
+@cache
+def monotonic_tree_of(nodes):
+    return ft.regression_tree(*table(2 * nodes, "count"), max_leaves=nodes // 2, monotonic=RISING)
+
+
+def fresh(tree):
     """An equal tree that shares nothing and has nothing cached."""
-    return pickle.loads(pickle.dumps(tree_of(nodes)))
+    return pickle.loads(pickle.dumps(tree))
 
 
-ON_A_TREE = {
-    "hash": hash,
-    "pickle": pickle.dumps,
-    "==": lambda tree: tree == tree_of(2 * len(ft.leaves(tree))),
-    "prune": lambda tree: ft.prune(tree, 1e-5),
-    "pruning_path": ft.pruning_path,
-    "prune_pessimistic": ft.prune_pessimistic,
-    "prune_reduced_error": lambda tree: ft.prune_reduced_error(tree, *table(10_000)),
-    "simplify": ft.simplify,
-    "refit": lambda tree: ft.refit(tree, *table(10_000)),
-    "diff": lambda tree: ft.diff(tree, ft.without_stats(tree)),
-    "first predict_many": lambda tree: ft.predict_many(tree, table(10_000)[0]),
-    "first evaluate": lambda tree: ft.evaluate(tree, *table(10_000)),
-    "first leaf_ids": lambda tree: ft.leaf_ids(tree, table(10_000)[0]),
-    "first shap_values": lambda tree: ft.shap_values(tree, table(10_000)[0][:256]),
-    "segments": ft.segments,
-    "segments of new rows": lambda tree: ft.segments(tree, *table(10_000)),
-    "rules": ft.rules,
-    "importances": ft.importances,
-    "to_text": ft.to_text,
-    "to_svg": ft.to_svg,
-    "to_dot": ft.to_dot,
-    "to_sql": ft.to_sql,
-    "to_python": ft.to_python,
-    "to_onnx": ft.to_onnx,
+def on_a_tree(call, grown=tree_of):
+    return lambda nodes: partial(call, fresh(grown(nodes)))
+
+
+def on_a_table(call, change=lambda x, y: (x, y)):
+    return lambda rows: partial(call, *change(*table(rows)))
+
+
+TREES = {
+    "hash": on_a_tree(hash),
+    "pickle": on_a_tree(pickle.dumps),
+    "==": lambda nodes: partial(fresh(tree_of(nodes)).__eq__, fresh(tree_of(nodes))),
+    "prune": on_a_tree(partial(ft.prune, alpha=1e-5)),
+    "pruning_path": on_a_tree(ft.pruning_path),
+    "prune_pessimistic": on_a_tree(ft.prune_pessimistic),
+    "prune_reduced_error": on_a_tree(lambda tree: ft.prune_reduced_error(tree, *table(10_000))),
+    "simplify": on_a_tree(ft.simplify),
+    "refit": on_a_tree(lambda tree: ft.refit(tree, *table(10_000))),
+    "diff": on_a_tree(lambda tree: ft.diff(tree, ft.without_stats(tree))),
+    "first predict_many": on_a_tree(lambda tree: ft.predict_many(tree, table(10_000)[0])),
+    "first evaluate": on_a_tree(lambda tree: ft.evaluate(tree, *table(10_000))),
+    "first leaf_ids": on_a_tree(lambda tree: ft.leaf_ids(tree, table(10_000)[0])),
+    "first shap_values": on_a_tree(lambda tree: ft.shap_values(tree, table(10_000)[0][:256])),
+    "segments": on_a_tree(ft.segments),
+    "segments of new rows": on_a_tree(lambda tree: ft.segments(tree, *table(10_000))),
+    "rules": on_a_tree(ft.rules),
+    "importances": on_a_tree(ft.importances),
+    "to_text": on_a_tree(ft.to_text),
+    "to_svg": on_a_tree(ft.to_svg),
+    "to_dot": on_a_tree(ft.to_dot),
+    "to_sql": on_a_tree(ft.to_sql),
+    "to_python": on_a_tree(ft.to_python),
+    "to_onnx": on_a_tree(ft.to_onnx),
+    "monotonic, prune": on_a_tree(partial(ft.prune, alpha=1e-5), monotonic_tree_of),
+    "monotonic, refit": on_a_tree(
+        lambda tree: ft.refit(tree, *table(10_000, "count")), monotonic_tree_of
+    ),
+    "monotonic, from_json": lambda n: partial(ft.from_json, ft.to_json(monotonic_tree_of(n))),
+    "tree_is_monotonic": on_a_tree(laws.tree_is_monotonic, monotonic_tree_of),
 }
 
 
-def categories(rows, classes):
-    random = np.random.default_rng(0)
+def categories(classes, x, _):
+    """A column with a category for every 10 rows, which mostly decides the class."""
+    random, rows = np.random.default_rng(0), len(x)
     codes = random.integers(rows // 10, size=rows)
     y = (codes + random.integers(2, size=rows) * (random.random(rows) < 0.3)) % classes
-    return pd.DataFrame({"code": [f"c{code}" for code in codes], "x": random.random(rows), "y": y})
+    return pd.DataFrame({"code": [f"c{code}" for code in codes], "x": x[:, 0]}), y
 
 
 def mostly_missing(x, y):
     return np.where(np.random.default_rng(1).random(x.shape) < 0.9, np.nan, x), y
 
 
-def moments(x, y):
-    return pd.DataFrame({"at": pd.to_datetime(1e9 + 1e7 * x[:, 0], unit="s"), "y": y})
+def datetimes(x, y):
+    return pd.DataFrame({"at": pd.to_datetime(1e9 + 1e7 * x[:, 0], unit="s")}), y
 
 
-ON_A_TABLE = {
-    "cart": lambda rows: (ft.cart, *table(rows)),
-    "cart, max_leaves": lambda rows: (
-        functools.partial(ft.cart, max_leaves=rows // 20),
-        *table(rows),
-    ),
-    "cart, sorted columns": lambda rows: (ft.cart, np.sort(table(rows)[0], axis=0), table(rows)[1]),
-    "cart, constant columns": lambda rows: (ft.cart, np.ones((rows, 8)), table(rows)[1]),
-    "cart, mostly missing": lambda rows: (ft.cart, *mostly_missing(*table(rows))),
-    "cart, a category for 10 rows": lambda rows: (ft.cart, categories(rows, 2)),
-    "the same, 7 classes": lambda rows: (ft.cart, categories(rows, 7)),
-    "id3, a category for 10 rows": lambda rows: (ft.id3, categories(rows, 2)),
-    "cart, datetimes": lambda rows: (
-        functools.partial(ft.cart, max_depth=8),
-        moments(*table(rows)),
-    ),
-    "cart, numbers as text": lambda rows: (ft.cart, table(rows)[0].astype(str), table(rows)[1]),
-    "c45": lambda rows: (ft.c45, *table(rows)),
-    "tune": lambda rows: (ft.tune, *table(rows)),
-    "leaf_ids": lambda rows: (ft.leaf_ids, tree_of(1000), table(rows)[0]),
-    "evaluate": lambda rows: (ft.evaluate, tree_of(1000), *table(rows)),
-    "shap_values": lambda rows: (ft.shap_values, tree_of(1000), table(rows)[0]),
-    "segments": lambda rows: (ft.segments, tree_of(1000), *table(rows)),
-    "rank_thresholds": lambda rows: (
-        functools.partial(ft.rank_thresholds, y=table(rows)[1]),
-        table(rows)[0],
-        0,
-    ),
-    "TreeClassifier.fit": lambda rows: (TreeClassifier().fit, *table(rows)),
+TABLES = {
+    "cart": on_a_table(ft.cart),
+    "cart, max_leaves": on_a_table(lambda x, y: ft.cart(x, y, max_leaves=len(x) // 20)),
+    "cart, sorted columns": on_a_table(ft.cart, lambda x, y: (np.sort(x, axis=0), y)),
+    "cart, constant columns": on_a_table(ft.cart, lambda x, y: (np.ones_like(x), y)),
+    "cart, mostly missing": on_a_table(ft.cart, mostly_missing),
+    "cart, a category for 10 rows": on_a_table(ft.cart, partial(categories, 2)),
+    "cart, the same with 7 classes": on_a_table(ft.cart, partial(categories, 7)),
+    "id3, a category for 10 rows": on_a_table(ft.id3, partial(categories, 2)),
+    "cart, datetimes": on_a_table(partial(ft.cart, max_depth=8), datetimes),
+    "cart, numbers as text": on_a_table(ft.cart, lambda x, y: (x.astype(str), y)),
+    "c45": on_a_table(ft.c45),
+    "tune": on_a_table(ft.tune),
+    "shap_values": on_a_table(lambda x, _: ft.shap_values(tree_of(1000), x)),
+    "rank_thresholds": on_a_table(lambda x, y: ft.rank_thresholds(x, 0, y=y)),
 }
 
 
-def finished(call, *arguments):
+def as_tuples(columns):
+    return tuple(zip(*(column.tolist() for column in columns.values()), strict=True))
+
+
+def as_dataclasses(columns):
+    row = dataclasses.make_dataclass("Row", columns)
+    return [row(*cells) for cells in as_tuples(columns)]
+
+
+CONTAINERS = {
+    "tuples": as_tuples,
+    "dicts": lambda columns: [dict(zip(columns, row, strict=True)) for row in as_tuples(columns)],
+    "dataclasses": as_dataclasses,
+    "pandas": pd.DataFrame,
+    "Polars": pl.DataFrame,
+}
+
+
+@cache
+def arguments(interface, rows, target):
+    """The data, and the keyword that says where any target is."""
+    x, y = table(rows, target or "label")
+    if interface not in CONTAINERS:
+        return x, {"y": y} if target else {}
+    columns = dict(zip(NAMES, x.T, strict=True))
+    if not target:
+        return CONTAINERS[interface](columns), {}
+    return CONTAINERS[interface](columns | {"y": y}), {
+        "target": "y"
+    } if interface == "dicts" else {}
+
+
+class Call(NamedTuple):
+    """A function of a table, the target that it needs, and any estimator's method that does it."""
+
+    function: object
+    target: str | None = "label"
+    method: object = None
+
+    def through(self, interface, rows):
+        function = self.method if interface == "estimator" else self.function
+        data, keywords = arguments(interface, rows, self.target)
+        return function and partial(function, data, **keywords)
+
+
+def classifier(learner, **options):
+    return Call(partial(learner, **options), "label", fit(TreeClassifier, learner, **options))
+
+
+def regressor(learner, **options):
+    return Call(partial(learner, **options), "count", fit(TreeRegressor, learner, **options))
+
+
+def fit(estimator, learner, monotonic=None, task=None, **options):
+    """The estimator's way to the same tree. It tells the learner the task itself."""
+    model = estimator(learner, monotonic_cst=monotonic, **options)
+    return lambda data, y: model.fit(data, y).tree_
+
+
+@cache
+def fitted():
+    return TreeClassifier(max_leaves=500).fit(*table(4000))
+
+
+def with_a_tree(function, target, method=None):
+    return Call(lambda data, **keywords: function(fitted().tree_, data, **keywords), target, method)
+
+
+def with_a_value_per_row(learner, option, values):
+    return Call(
+        lambda data, **keywords: learner(data, **keywords, **{option: values(np.arange(len(data)))})
+    )
+
+
+def gini(counts):
+    return 1 - ((counts / counts.sum()) ** 2).sum()
+
+
+INTERFACES = {
+    "cart": classifier(ft.cart),
+    "cart, monotonic": classifier(ft.cart, monotonic=RISING),
+    "cart, a function as criterion": classifier(ft.cart, criterion=gini),
+    "cart, classes": Call(partial(ft.cart, classes=[False, True])),
+    "cart, repeats": with_a_value_per_row(ft.cart, "repeats", lambda row: 1 + row % 3),
+    "regression_tree, monotonic": regressor(ft.regression_tree, monotonic=RISING),
+    "regression_tree, poisson": regressor(ft.regression_tree, criterion="poisson"),
+    "regression_tree, absolute_error": regressor(ft.regression_tree, criterion="absolute_error"),
+    "regression_tree, Quantile": regressor(ft.regression_tree, criterion=ft.Quantile(0.9)),
+    "optimal_tree, depth 2": classifier(ft.optimal_tree, max_depth=2),
+    "optimal_tree, regression": regressor(ft.optimal_tree, max_depth=2, task="regression"),
+    "optimal_report, 3 leaves": Call(partial(ft.optimal_report, max_leaves=3)),
+    "tune, monotonic": classifier(ft.tune, monotonic=RISING),
+    "tune, poisson": regressor(ft.tune, criterion="poisson"),
+    "tune, metric": Call(partial(ft.tune, metric="auc")),
+    "tune, groups": with_a_value_per_row(ft.tune, "groups", lambda row: row // 10),
+    "tune, time": with_a_value_per_row(ft.tune, "time", lambda row: row),
+    "rank_thresholds": Call(partial(ft.rank_thresholds, feature="x0")),
+    "leaf_ids": with_a_tree(ft.leaf_ids, None, lambda data: fitted().apply(data)),
+    "shap_values": with_a_tree(ft.shap_values, None),
+    "segments": with_a_tree(ft.segments, "label"),
+    "evaluate": with_a_tree(ft.evaluate, "label"),
+}
+
+
+def on_few_values(call):
+    """The reference tries every split, so its rows have three columns of five values."""
+
+    def prepare(rows):
+        x, y = table(rows)
+        cells = x[:, :3].round().clip(-2, 2).tolist()
+        return partial(call, [(*row, label) for row, label in zip(cells, y.tolist(), strict=True)])
+
+    return prepare
+
+
+def is_optimal(rows):
+    laws.tree_is_optimal(
+        partial(ft.optimal_tree, max_depth=2), Table(rows), laws.Recipe(max_depth=2)
+    )
+
+
+LAWS = {
+    "check_table": on_few_values(lambda rows: laws.check_table(ft.cart, Table(rows))),
+    "tree_is_optimal": on_few_values(is_optimal),
+    "reference.c45": on_few_values(reference.c45),
+    "reference.optimal_tree": on_few_values(partial(reference.optimal_tree, max_depth=2)),
+    "reference.pruning_path": on_few_values(lambda rows: reference.pruning_path(ft.cart(rows))),
+    "reference.prune": on_few_values(lambda rows: reference.prune(ft.cart(rows), 0.01)),
+    "reference.prune_pessimistic": on_few_values(lambda r: reference.prune_pessimistic(ft.cart(r))),
+    "reference.prune_reduced_error": on_few_values(
+        lambda rows: reference.prune_reduced_error(ft.cart(rows), rows[::2])
+    ),
+    "reference.shap_values": on_few_values(
+        lambda rows: reference.shap_values(ft.cart(rows), rows[0][:-1], True)
+    ),
+}
+
+
+class Part(NamedTuple):
+    """A printed table. Each line has, for each column, a function from a size to a call to time."""
+
+    size: int
+    unit: str
+    columns: list
+    lines: dict
+
+
+def one_column(size, unit, jobs):
+    return Part(size, unit, ["ms"], {name: [job] for name, job in jobs.items()})
+
+
+WAYS = [*CONTAINERS, "NumPy", "estimator"]
+PARTS = {
+    "trees": one_column(10_000, "nodes", TREES),
+    "tables": one_column(10_000, "rows", TABLES),
+    "interfaces": Part(
+        2_000,
+        "rows",
+        WAYS,
+        {name: [partial(call.through, way) for way in WAYS] for name, call in INTERFACES.items()},
+    ),
+    "laws": one_column(100, "rows", LAWS),
+}
+
+
+def finished(call):
     """A tree makes its nodes on first use, and that work is timed too."""
-    result = call(*arguments)
+    result = call()
     return result.root if isinstance(result, ft.Tree) else result
 
 
-def report(name, small, large):
-    print(f"| {name} | {small * 1e3:,.0f} | {large * 1e3:,.0f} |", flush=True)
+def seconds_for(call):
+    gc.freeze()  # Or the collector would charge the call for the tables and trees cached here.
+    return best_time(partial(finished, call), 0, least=1)
 
 
-def main(words):
-    def wanted(jobs):
-        return [job for job in jobs.items() if not words or any(w in job[0] for w in words)]
+def timings(prepare, sizes):
+    """The milliseconds at each size, or nothing if there is no such call."""
+    if not (warm_up := prepare(sizes[0])):
+        return ""
+    finished(warm_up)
+    seconds = (seconds_for(prepare(size)) for size in sizes)
+    return " / ".join(f"{each * 1e3:,.{0 if each > 0.01 else 1}f}" for each in seconds)
 
-    print("| ms on a tree of | 10,000 nodes | 100,000 |\n|---|--:|--:|")
-    for name, call in wanted(ON_A_TREE):
-        call(fresh(1000))
-        calls = [functools.partial(finished, call, fresh(nodes)) for nodes in (10_000, 100_000)]
-        report(name, *(best_time(call, 0, least=1) for call in calls))
-    print("\n| ms on a table of | 10,000 rows | 100,000 |\n|---|--:|--:|")
-    for name, job in wanted(ON_A_TABLE):
-        small, large = (functools.partial(finished, *job(rows)) for rows in (10_000, 100_000))
-        report(name, best_time(small, 0), best_time(large, 0, least=1))
+
+def main(words, scale):
+    for title, part in PARTS.items():
+        whole = not words or title in words
+        names = [name for name in part.lines if whole or any(word in name for word in words)]
+        sizes = [round(part.size * scale * times) for times in (1, 10)]
+        if names:
+            print(f"\n| {sizes[0]:,} / {sizes[1]:,} {part.unit} | {' | '.join(part.columns)} |")
+            print("|---|" + "--:|" * len(part.columns))
+        for name in names:
+            cells = (timings(prepare, sizes) for prepare in part.lines[name])
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--scale", type=float, default=1)
+    with policy.compiled(True):
+        main(**vars(parser.parse_args()))
