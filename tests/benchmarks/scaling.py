@@ -32,11 +32,11 @@ RISING = {"x0": 1, "x1": 1}
 
 @cache
 def table(rows, target="label"):
-    """Noisy rows of 8 numbers, and a label or a count that rises with the first three."""
+    """Noisy rows of 8 numbers, and a label or a positive amount that rises with the first three."""
     random = np.random.default_rng(0)
     x = random.normal(size=(rows, len(NAMES)))
     signal = x[:, :3].sum(axis=1) + 2 * random.normal(size=rows)
-    return x, signal > 0 if target == "label" else random.poisson(np.exp(signal / 4)) * 1.0
+    return x, signal > 0 if target == "label" else np.exp(signal / 4)
 
 
 @cache
@@ -46,7 +46,7 @@ def tree_of(nodes):
 
 @cache
 def monotonic_tree_of(nodes):
-    return ft.regression_tree(*table(2 * nodes, "count"), max_leaves=nodes // 2, monotonic=RISING)
+    return ft.regression_tree(*table(2 * nodes, "amount"), max_leaves=nodes // 2, monotonic=RISING)
 
 
 def fresh(tree):
@@ -89,7 +89,7 @@ TREES = {
     "to_onnx": on_a_tree(ft.to_onnx),
     "monotonic, prune": on_a_tree(partial(ft.prune, alpha=1e-5), monotonic_tree_of),
     "monotonic, refit": on_a_tree(
-        lambda tree: ft.refit(tree, *table(10_000, "count")), monotonic_tree_of
+        lambda tree: ft.refit(tree, *table(10_000, "amount")), monotonic_tree_of
     ),
     "monotonic, from_json": lambda n: partial(ft.from_json, ft.to_json(monotonic_tree_of(n))),
     "tree_is_monotonic": on_a_tree(laws.tree_is_monotonic, monotonic_tree_of),
@@ -108,6 +108,12 @@ def mostly_missing(x, y):
     return np.where(np.random.default_rng(1).random(x.shape) < 0.9, np.nan, x), y
 
 
+def a_fifth_with_counts(x, y):
+    """Under absolute error, few different targets make most splits tie."""
+    x = x[: len(x) // 5]
+    return x, np.random.default_rng(1).poisson(np.exp(x[:, 0] / 2))
+
+
 def datetimes(x, y):
     return pd.DataFrame({"at": pd.to_datetime(1e9 + 1e7 * x[:, 0], unit="s")}), y
 
@@ -123,6 +129,9 @@ TABLES = {
     "id3, a category for 10 rows": on_a_table(ft.id3, partial(categories, 2)),
     "cart, datetimes": on_a_table(partial(ft.cart, max_depth=8), datetimes),
     "cart, numbers as text": on_a_table(ft.cart, lambda x, y: (x.astype(str), y)),
+    "absolute_error on counts, a fifth of the rows": on_a_table(
+        partial(ft.regression_tree, criterion="absolute_error"), a_fifth_with_counts
+    ),
     "c45": on_a_table(ft.c45),
     "tune": on_a_table(ft.tune),
     "shap_values": on_a_table(lambda x, _: ft.shap_values(tree_of(1000), x)),
@@ -180,7 +189,7 @@ def classifier(learner, **options):
 
 
 def regressor(learner, **options):
-    return Call(partial(learner, **options), "count", fit(TreeRegressor, learner, **options))
+    return Call(partial(learner, **options), "amount", fit(TreeRegressor, learner, **options))
 
 
 def fit(estimator, learner, monotonic=None, task=None, **options):

@@ -25,7 +25,7 @@ def random_tree(size, regression):
         label = rng.choice(["no", "yes"])
         return ft.Leaf(label, stats=ft.Counts({label: rng.randint(1, 9)}))
 
-    def joined(one, two):
+    def stats_of_both(one, two):
         if regression:
             return ft.Moments(one.weight + two.weight, rng.random(), rng.random())
         parts = one.per_class, two.per_class
@@ -35,7 +35,7 @@ def random_tree(size, regression):
     while len(forest) > 1:
         at = rng.randrange(len(forest) - 1)
         left, right = forest[at], forest.pop()
-        test, stats = ft.AtMost(rng.random()), joined(left.stats, right.stats)
+        test, stats = ft.AtMost(rng.random()), stats_of_both(left.stats, right.stats)
         forest[at] = ft.BinarySplit(rng.choice(FEATURES), test, left, right, stats=stats)
     return ft.Tree(forest[0], FEATURES)
 
