@@ -75,6 +75,13 @@ def test_under_limits_a_learner_may_stop_where_no_allowed_split_gains(limit):
     laws.check_table(always(Leaf("A")), STEPS, Recipe(**limit))
 
 
+def test_only_a_tree_without_limits_must_fit_equal_targets_to_the_last_bit():
+    rounded, table = always(Leaf(0.1 + 0.2)), Table([(0, 0.3), (1, 0.3)])
+    laws.error_is_least(rounded, table, Recipe("squared_error", max_depth=1))
+    with broken(1, "where 0 is possible"):
+        laws.error_is_least(rounded, table, Recipe("squared_error"))
+
+
 def test_a_mean_that_depends_on_the_order_of_the_rows_is_said_to_be_rounding():
     def added_in_order(rows):
         return Tree(Leaf(reduce(add, (y for _, y in rows)) / len(rows)), ["x0"])

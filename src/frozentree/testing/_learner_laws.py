@@ -54,8 +54,8 @@ _MOST_COPIES = 5
 def error_is_least(learner: Learner, table: Table, recipe: Recipe = CART) -> None:
     """Law 1: no tree fits the training rows better. It asks nothing of a monotonic recipe.
 
-    Under limits, each leaf gives the best answer for its rows. Nor does it stand where the limits
-    allow some splits, and any one of them would lower the error.
+    Under limits, each leaf gives the best answer for its rows. A node may not be left as a leaf if
+    the limits allow some splits of it, and every one of them would lower the error.
     """
     run = LearnerRun.of(1, learner, table, recipe)
     if recipe.monotonic:
@@ -65,7 +65,8 @@ def error_is_least(learner: Learner, table: Table, recipe: Recipe = CART) -> Non
             continue
         least = sum(leaf_loss(group, recipe) for group in _finest_groups(examples, recipe))
         error, slack = _error(examples, node.prediction, recipe)
-        if error > least + (slack if least else 0):
+        must_be_exact = not least and not _has_limits(recipe)
+        if error > least + (0 if must_be_exact else slack):
             problem = f"has an error of {float(error):g}, where {float(least):g} is possible"
             run.fail(path, node, problem)
         splits = _splits_that_fit(run, path, examples)
@@ -75,14 +76,17 @@ def error_is_least(learner: Learner, table: Table, recipe: Recipe = CART) -> Non
             run.fail(path, node, f"has an error of {float(error):g}, but {better}")
 
 
+def _has_limits(recipe: Recipe) -> bool:
+    return recipe != Recipe(recipe.criterion, recipe.splits)
+
+
 def _finest_groups(examples: Examples, recipe: Recipe) -> list[Examples]:
     """The groups of equal rows, if the recipe lets each have a leaf, and otherwise one group."""
     groups: dict[tuple[Cell, ...], list[Example]] = {}
     for example in examples:
         groups.setdefault(tuple(example.cells.values()), []).append(example)
-    has_limits = recipe != Recipe(recipe.criterion, recipe.splits)
     has_zero_rate = recipe.loss == "poisson" and not all(map(mean, groups.values()))
-    return [examples] if has_limits or has_zero_rate else list(groups.values())
+    return [examples] if _has_limits(recipe) or has_zero_rate else list(groups.values())
 
 
 def _splits_that_fit(run: LearnerRun, path: Path, examples: Examples) -> list[CandidateSplit]:
@@ -200,7 +204,7 @@ def tree_is_repeatable(learner: Learner, table: Table, **others: Learner) -> Non
             continue
         where = first_difference(first, tree, nodes_equal)
         if where and not first_difference(first, tree, nodes_close):
-            where += " That is only rounding, which math.fsum makes the same in any order."
+            where += " That is only rounding, which statistics.mean and math.fsum avoid."
         fail(3, f"{change}: {where or column_difference(first, tree)}", table)
 
 
