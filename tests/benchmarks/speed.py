@@ -99,23 +99,25 @@ def million():
 
 
 def options():
-    x, y = generated()
-    yield growing("entropy", x, y, {"criterion": "entropy"})
-    yield growing("fractional weights", x, y, weights=np.random.default_rng(0).random(ROWS) + 0.1)
+    x, y = generated(60_000, 25)
+    yield growing("entropy, 60,000 x 25", x, y, {"criterion": "entropy"})
+    weights = np.random.default_rng(0).random(len(y)) + 0.1
+    yield growing("fractional weights, 60,000 x 25", x, y, weights=weights)
     yield growing("7 classes", *generated(n_classes=7))
+    x, y = generated()
     yield growing("depth 6", x, y, {"max_depth": 6})
     fit = partial(DecisionTreeClassifier().fit, x, y)
     yield race("tune, against one fit", partial(nodes, ft.tune, x, y), fit, least=1)
-    x, y = make_regression(ROWS, 20, noise=10, random_state=1)
+    x, y = make_regression(60_000, 15, noise=10, random_state=1)
     yield race(
-        "regression, min_leaf=5",
+        "regression, 60,000 x 15, min_leaf=5",
         partial(nodes, ft.regression_tree, x, y, min_leaf=5),
         lambda: DecisionTreeRegressor(min_samples_leaf=5).fit(x, y),
     )
 
 
 def shapes():
-    yield growing("wide, 2,000 x 1,000", *generated(2000, 1000))
+    yield growing("wide, 1,500 x 800, 5 classes", *generated(1500, 800, n_classes=5))
     yield growing("100 classes", *generated(n_classes=100), least=1)
     x, y = generated()
     yield growing("columns of 9 values", np.floor(x).clip(-4, 4), y)
@@ -128,14 +130,14 @@ def shapes():
 
 
 def predicting():
-    x, y = generated(2 * ROWS)
+    x, y = generated(120_000, 25)
     frame = pd.DataFrame(x).add_prefix("c")
     for name, data in ("dataframe", frame), ("array", x):
-        ours, theirs = ft.cart(data[:ROWS], y[:ROWS]), DecisionTreeClassifier()
-        theirs.fit(data[:ROWS], y[:ROWS])
-        new = data[ROWS:]
+        ours, theirs = ft.cart(data[:60_000], y[:60_000]), DecisionTreeClassifier()
+        theirs.fit(data[:60_000], y[:60_000])
+        new = data[60_000:]
         yield race(
-            f"predict_many, {name}",
+            f"predict_many, 60,000 x 25 {name}",
             partial(ft.predict_many, ours, new),
             partial(theirs.predict, new),
         )
