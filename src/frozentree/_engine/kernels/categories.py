@@ -157,6 +157,11 @@ class Scorers(NamedTuple):
     subsets: Callable[[float, Summary, Histogram, Groupings, int], None]
 
 
+BestTwoGroups = Callable[
+    [Scorers, SearchOptions, Summary, Histogram, Groupings, int, bool, bool], float
+]
+
+
 def multiway(
     scorers: Scorers,
     recipe: SearchOptions,
@@ -181,7 +186,9 @@ def best_two_groups(
     work: Groupings,
     bins: int,
     one_vs_rest: bool,
+    locate: bool,
 ) -> float:
+    """The best gain of two groups. Only if asked to `locate` them does it find their bins."""
     # With two statistics, the best group is a run of the sorted bins, unless a limit forbids it.
     sortable = node.width == 2 and not recipe.exhaustive
     for weight in found.weights[:bins]:
@@ -197,13 +204,16 @@ def best_two_groups(
     else:
         # With three bins or fewer, one of the two groups is a single bin.
         sorts = 0 if one_vs_rest or bins <= 3 else 1 if node.width == 2 else node.width
-        for place in range(-1, sorts):
+        # Each bin is first tried alone, but if sorting is exact, that can only settle a tie.
+        for place in range(0 if sorts and sortable and not locate else -1, sorts):
             for at in range(bins):
                 work.order[at] = at
             if place < 0 or _sort_by_share(node, found, work, bins, place, sortable):
                 scorers.in_order(recipe.min_leaf, node, found, work, place < 0, gains)
-                best = _keep_best(node, found, work, gains, place < 0, one_vs_rest, best)
-    if best >= 0 and (bins == 2 or not one_vs_rest):
+                if locate:
+                    _keep_best(node, found, work, gains, place < 0, one_vs_rest, best)
+                best = max(best, greatest(gains))
+    if locate and best >= 0 and (bins == 2 or not one_vs_rest):
         put_lighter_left(found.weights, found.branches[:bins])
     return best
 
@@ -248,7 +258,7 @@ def _keep_best(
     alone: bool,
     one_vs_rest: bool,
     best: float,
-) -> float:
+) -> None:
     """Put the best of these groupings in `found.branches`, unless the one there beats it.
 
     Among ties, the winner is the subset that comes first when subsets are counted in binary.
@@ -272,7 +282,6 @@ def _keep_best(
         replace = False
         if alone or top <= slack:
             break
-    return max(top, best)
 
 
 def put_lighter_left(weights: Floats, branches: Ints) -> None:

@@ -1,10 +1,9 @@
 """The search for a node's best split when only its histograms are known, and not its rows."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from frozentree._engine.jit.signatures import Ints, greatest
-from frozentree._engine.kernels.categories import Groupings, Scorers, multiway
+from frozentree._engine.kernels.categories import BestTwoGroups, Groupings, Scorers, multiway
 from frozentree._engine.kernels.column_scores import Scores, adjust, is_adjusted, pick_column
 from frozentree._engine.kernels.structs import (
     MULTIWAY,
@@ -31,9 +30,7 @@ class NodeHistograms(NamedTuple):
 
 def search_histograms(
     scorers: Scorers,
-    best_two_groups: Callable[
-        [Scorers, SearchOptions, Summary, Histogram, Groupings, int, bool], float
-    ],
+    best_two_groups: BestTwoGroups,
     recipe: SearchOptions,
     node: Summary,
     columns: NodeHistograms,
@@ -53,7 +50,9 @@ def search_histograms(
         elif kind == MULTIWAY:
             cut = Cut(multiway(scorers, recipe, node, found, work, bins), 0, bins, 0, 0)
         else:
-            gain = best_two_groups(scorers, recipe, node, found, work, bins, kind == ONE_VS_REST)
+            gain = best_two_groups(
+                scorers, recipe, node, found, work, bins, kind == ONE_VS_REST, True
+            )
             cut = Cut(gain, 0, bins, 0, 0)
         scores.gains[column] = scores.scores[column] = cut.gain
         if is_adjusted(recipe) and cut.gain >= 0:

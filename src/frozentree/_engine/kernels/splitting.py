@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from frozentree._engine.jit.signatures import Floats, Ints, inner
-from frozentree._engine.kernels.categories import Groupings, Scorers, multiway
+from frozentree._engine.kernels.categories import BestTwoGroups, Groupings, Scorers, multiway
 from frozentree._engine.kernels.column_scores import Scores, adjust, is_adjusted, pick_column
 from frozentree._engine.kernels.partitioning import Marks, mark_threshold, partition_in_two
 from frozentree._engine.kernels.structs import (
@@ -87,9 +87,7 @@ class Stages(NamedTuple):
     sweep: Sweep
     fill_histogram: Callable[[Rows, Summary, Tallies, Ints, Histogram], int]
     scorers: Scorers
-    best_two_groups: Callable[
-        [Scorers, SearchOptions, Summary, Histogram, Groupings, int, bool], float
-    ]
+    best_two_groups: BestTwoGroups
     adjust: Callable[
         [Rows, SearchOptions, Summary, Ints, int, Cut, Histogram, Floats, Scores, int], None
     ]
@@ -191,8 +189,9 @@ def _search(
     if _is_constant(rows, cells):
         return Cut(NO_GAIN, 0, 0, 0, 0)
     tallies, found, work = space.tallies, space.histogram, space.groupings
+    locate = locate or is_adjusted(recipe)
     if kind == THRESHOLD:
-        least, locate = recipe.min_leaf, locate or is_adjusted(recipe)
+        least = recipe.min_leaf
         if recipe.quinlan:  # A tenth of the weight for each class, up to 25.
             least = max(least, min(0.1 * node.weight / len(tallies.places), 25.0))
         return best_threshold(
@@ -212,7 +211,7 @@ def _search(
         gain = multiway(call.scorers, recipe, node, found, work, bins)
     else:
         gain = call.best_two_groups(
-            call.scorers, recipe, node, found, work, bins, kind == ONE_VS_REST
+            call.scorers, recipe, node, found, work, bins, kind == ONE_VS_REST, locate
         )
     return Cut(gain, 0, bins, 0, 0)
 
