@@ -21,7 +21,7 @@ from frozentree._table.inference import usual_numbers
 from frozentree._table.raw_columns import Array, Coded, RawColumn, as_coded
 from frozentree._threads import ThreadPool
 
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS = 2**18
 _THREADED_ROWS = 4000
 
 
