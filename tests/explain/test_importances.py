@@ -17,6 +17,29 @@ def test_importances_are_the_textbook_gains_weighted_by_rows():
     assert dict(found) == pytest.approx({**shares, "Temperature": 0}, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("target", "impure", "pure"),
+    [
+        (
+            Target("y", loss="poisson"),
+            ft.Moments(1, 1, 1, loss=1.7e308),
+            ft.Moments(1, 1, 0, loss=0),
+        ),
+        (Target("y"), ft.Moments(1e-300, 1, 1), ft.Moments(1e300, 2, 0)),
+        (
+            Target("y", [0, 1], costs={0: 1.7e308, 1: 1.7e308}),
+            ft.Counts({0: 1, 1: 1}),
+            ft.Counts({1: 1}),
+        ),
+    ],
+)
+def test_shares_add_up_to_1_for_figures_at_the_limits_of_a_float(target, impure, pure):
+    leaf = Leaf(1, stats=pure)
+    split = ft.BinarySplit("x", ft.AtMost(0), leaf, leaf, stats=impure)
+    root = ft.MultiwaySplit("z", dict.fromkeys(range(4), split), stats=impure)
+    assert ft.importances(Tree(root, ["x", "z"], target)) == {"x": 1, "z": 0}
+
+
 def test_importances_print_largest_first():
     assert str(ft.importances(tennis())).split("\n") == [
         "Humidity     0.373  #######",

@@ -1,7 +1,7 @@
 """Feature importances: each feature's share of the decrease in impurity."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, final
 
 import attrs
@@ -13,7 +13,7 @@ from frozentree._model.cells import Cell, listed, shown
 from frozentree._model.columns import Target
 from frozentree._model.errors import OptionError
 from frozentree._model.nodes import Leaf, children, nodes
-from frozentree._model.stats import TOLERANCE, Moments, Stats, lacking_stats
+from frozentree._model.stats import TOLERANCE, Counts, lacking_stats
 from frozentree._model.tree import Tree, require_tree
 
 _BAR_WIDTH = 20
@@ -80,26 +80,36 @@ def _gains(
 ) -> Iterator[tuple[float, float]]:
     """Each split's gain and its own impurity. A family is its stats and then its children's.
 
-    Weights and means are scaled to about 1, so that their products stay within a float's range.
+    Every figure is scaled to about 1, so that products and sums stay within a float's range.
     """
-    weight = max((own.weight for own, *_ in families), default=0) or 1.0
-    if target.classes or target.loss != "squared_error":
+    every = [stats for family in families for stats in family]
+    weight = max((stats.weight for stats in every), default=0) or 1.0
+    if target.classes:
+        unit = _unit(target.costs.get(label, 1.0) for label in target.classes)
+        costs = {label: target.costs.get(label, 1.0) / unit for label in target.classes}
         for family in families:
-            before, *after = (_impurity(stats, weight, target.costs, criterion) for stats in family)
+            before, *after = (_impurity(stats, weight, costs, criterion) for stats in family)
             yield before - sum(after), before
-        return
-    # The gain comes from the means, because the stored variance of tiny targets underflows to 0.
-    size = max((abs(stats.mean) for family in families for stats in family), default=0)
-    unit = math.ldexp(0.5, math.frexp(size)[1])  # Dividing by a power of two is exact.
-    for own, *below in families:
-        gain = sum(m.weight / weight * (m.mean / unit - own.mean / unit) ** 2 for m in below)
-        deviation = math.sqrt(own.variance) / unit or TOLERANCE * (own.mean / unit)
-        yield gain, own.weight / weight * deviation * deviation
+    elif target.loss != "squared_error":
+        unit = _unit(stats.loss for stats in every)
+        for family in families:
+            before, *after = (stats.weight / weight * (stats.loss / unit) for stats in family)
+            yield before - sum(after), before
+    else:  # The gain comes from the means, as the stored variance of tiny targets underflows to 0.
+        unit = _unit(abs(stats.mean) for stats in every)
+        for own, *below in families:
+            gain = sum(m.weight / weight * (m.mean / unit - own.mean / unit) ** 2 for m in below)
+            deviation = math.sqrt(own.variance) / unit or TOLERANCE * (own.mean / unit)
+            yield gain, own.weight / weight * deviation * deviation
 
 
-def _impurity(stats: Stats, weight: float, costs: Mapping[Cell, float], criterion: str) -> float:
-    """A node's impurity or mean loss, times its cost-weighted share of `weight`."""
-    if isinstance(stats, Moments):
-        return stats.weight / weight * (stats.loss or 0.0)
-    parts = [w / weight * costs.get(label, 1.0) for label, w in stats.per_class.items()]
+def _unit(sizes: Iterable[float]) -> float:
+    """A power of two near the greatest size. Dividing by one is exact."""
+    _, exponent = math.frexp(max(sizes, default=0))
+    return math.ldexp(0.5, exponent)
+
+
+def _impurity(stats: Counts, weight: float, costs: Mapping[Cell, float], criterion: str) -> float:
+    """A node's impurity, times its cost-weighted share of `weight`."""
+    parts = [w / weight * costs[label] for label, w in stats.per_class.items()]
     return loss_of_weights(CLASS_CRITERIA[criterion], parts)
