@@ -140,3 +140,15 @@ def test_long_runs_of_one_value_are_counted_to_their_ends():
     rows = [(at + 0.5, "AB"[at % 3 == 0]) for at, size in enumerate(sizes) for _ in range(size)]
     for criterion in "gini", "entropy":
         assert ft.cart(rows, criterion=criterion) == reference.cart(rows, criterion=criterion)
+
+
+def test_a_quantile_takes_the_middle_threshold_where_none_gains_anything():
+    rows = [(x, float(x == 3)) for x in range(9)]  # Every side of every cut has a median of 0.
+    root = ft.regression_tree(rows, criterion="absolute_error", max_depth=1).root
+    assert root.condition.threshold == 3.5
+
+
+def test_absolute_error_on_counts_grows_no_long_chain():
+    random = np.random.default_rng(0)
+    x, y = random.random((1000, 3)), random.poisson(1.0, 1000)
+    assert ft.depth(ft.regression_tree(x, y, criterion="absolute_error")) < 100

@@ -39,7 +39,7 @@ from frozentree._engine.packing import Packed
 from frozentree._engine.records import Decided, in_level_order, joined
 from frozentree._engine.tallies import new_tallies
 from frozentree._engine.workspace import (
-    is_exhaustive,
+    for_criterion,
     kernels_in,
     new_log,
     new_workspace,
@@ -90,7 +90,7 @@ class Grower:
         kinds, weighted = set(packed.kinds.tolist()), len(packed.rows.weights) > 0
         self.stages = stages_for(criterion, recipe, kinds, weighted, classes, len(packed.signs) > 0)
         self.kernels, self.is_compiled = [ADVANCE, *kernels_in(self.stages)], False
-        self.impurity, self.exhaustive = impurity, is_exhaustive(criterion)
+        self.criterion, self.impurity = criterion, impurity
         lookup = lookup_of(criterion, packed.table.target, packed.rows.costed, size)
         self.pool = pool if size * self.width >= SHARED_CELLS // 2 else ThreadPool(1)
         threads = range(self.pool.size)
@@ -190,7 +190,7 @@ class Grower:
         return np.concatenate([shares[0][:0], *queue])
 
     def _advance(self, space: Workspace, log: Log, *job: int) -> None:
-        recipe = self.recipe._replace(exhaustive=True) if self.exhaustive else self.recipe
+        recipe = for_criterion(self.recipe, self.criterion)
         fixed = self.stages, self.packed.rows, self.columns, recipe
         try:
             steps = policy.call(ADVANCE, self.is_compiled, *fixed, space, log, *job)

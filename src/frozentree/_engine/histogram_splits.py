@@ -22,7 +22,7 @@ from frozentree._engine.kernels.structs import (
 )
 from frozentree._engine.packing import in_safe_range, kinds_of
 from frozentree._engine.tallies import new_tallies
-from frozentree._engine.workspace import is_exhaustive, new_workspace, stages_for
+from frozentree._engine.workspace import for_criterion, new_workspace, stages_for
 from frozentree._model.cells import midpoint
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
@@ -71,7 +71,7 @@ class HistogramSplitter:
     ) -> None:
         self.columns, self.ranged, self.costs = table.columns, ranged, table.class_costs()
         self.criterion, self.impurity = criterion, impurity
-        self.recipe = recipe._replace(exhaustive=is_exhaustive(criterion))
+        self.recipe = for_criterion(recipe, criterion)
         lookup = np.empty(len(self.costs) if impurity else 0)
         self.tallies = new_tallies(criterion, len(self.costs), 0, lookup, impurity)
         self.starts = np.cumsum([0, *(len(column.levels) for column in table.columns)])

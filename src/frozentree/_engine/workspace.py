@@ -51,7 +51,7 @@ def stages_for(
 
     sweep = getattr(criterion, "weighted_sweep" if weighted else "sweep", general_sweep)
     multiway, grouped = MULTIWAY in kinds, SUBSETS in kinds or ONE_VS_REST in kinds
-    cannot_sort = classes > 2 or recipe.min_leaf > 0 or is_exhaustive(criterion)
+    cannot_sort = classes > 2 or recipe.min_leaf > 0 or for_criterion(recipe, criterion).exhaustive
     return Stages(
         summarise=own(splitting.summarise_node),
         sweep=own(sweep, THRESHOLD in kinds),
@@ -70,8 +70,10 @@ def stages_for(
     )
 
 
-def is_exhaustive(criterion: Criterion) -> bool:
-    return getattr(criterion, "EXHAUSTIVE", False)
+def for_criterion(recipe: SearchOptions, criterion: Criterion) -> SearchOptions:
+    """The options with those that the criterion decides."""
+    exhaustive, halves = (getattr(criterion, name, False) for name in ("EXHAUSTIVE", "HALVES"))
+    return recipe._replace(exhaustive=exhaustive, halves=halves) if exhaustive or halves else recipe
 
 
 def kernels_in(stages: Stages) -> list[Kernel]:

@@ -1,10 +1,12 @@
 """Top-down induction, which is all of ID3 and CART, and the first half of C4.5."""
 
 from collections.abc import Callable, Collection, Sequence
+from statistics import median_low
 from typing import TypeAlias
 
 from frozentree._model.columns import Feature, Target
-from frozentree._model.conditions import Condition
+from frozentree._model.conditions import AtMost, Condition
+from frozentree._model.losses import quantile_level
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, Split
 from frozentree.reference.candidates import (
     CandidateSplit,
@@ -58,8 +60,19 @@ def best_split(
         splits = allowed_splits(examples, feature.name, tried, recipe)
         return list(constrained(splits, feature, target))
 
-    offers = [first_best(c, lambda s: s.gain, slack) for c in map(allowed, features) if c]
+    def offer(splits: list[CandidateSplit]) -> CandidateSplit:
+        if recipe.loss and quantile_level(recipe.loss) and max(s.gain for s in splits) <= slack:
+            return middle_threshold(splits)
+        return first_best(splits, lambda s: s.gain, slack)
+
+    offers = [offer(splits) for splits in map(allowed, features) if splits]
     return first_best(offers, lambda s: s.score(recipe.criterion), slack) if offers else None
+
+
+def middle_threshold(splits: Sequence[CandidateSplit]) -> CandidateSplit:
+    """Quantiles often gain nothing anywhere, and the first cut would peel off a row at a time."""
+    firsts = {s.condition.threshold: s for s in splits[::-1] if isinstance(s.condition, AtMost)}
+    return firsts[median_low(firsts)] if firsts else splits[0]
 
 
 def split_node(

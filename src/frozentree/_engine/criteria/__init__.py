@@ -11,7 +11,9 @@ For classification, that is enough for every learner. It may add:
 - `sweep` (for rows without weights) and `weighted_sweep`, which stand in for `general_sweep`;
 - kernels that stand in for those of the same name in `kernels.categories`;
 - `lookup_table(target, costed, size)`, which its functions then get as `lookup`;
-- `EXHAUSTIVE = True`, if its impurity need not be concave or some groups are forbidden.
+- `EXHAUSTIVE = True`, if its impurity need not be concave or some groups are forbidden;
+- `HALVES = True`, if it is common for no threshold to gain anything. The middle one is then taken,
+  since taking the first would peel off a row at a time.
 
 A regression criterion also has `losses`, the loss of each prediction. Except for squared error, it
 has `leaf`, the best prediction for some rows and its total loss. One that accumulates `moments` has

@@ -36,6 +36,7 @@ from frozentree._model.losses import quantile_level
 
 NAME = "loss"
 EXHAUSTIVE = True
+HALVES = True
 statistics = order_statistics
 
 

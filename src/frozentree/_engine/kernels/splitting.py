@@ -205,6 +205,7 @@ def _search(
             least,
             bounds,
             locate,
+            recipe.halves,
         )
     bins = call.fill_histogram(rows, node, tallies, cells, found)
     if kind == MULTIWAY:

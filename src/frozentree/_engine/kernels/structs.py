@@ -54,7 +54,9 @@ class SearchOptions(NamedTuple):
     quinlan: bool = False
     """C4.5's own rules apply: its branch sizes, and only columns of at least average gain."""
     exhaustive: bool = False
-    """No shortcut holds for the criterion: not sorting categories, nor stopping at a pure split."""
+    """The criterion may not be concave, so every subset and every column is tried."""
+    halves: bool = False
+    """Where none of a column's thresholds gains anything, the middle one wins, not the first."""
     skip: int = 0
     skip_depth: int = 0
     """At this depth, `skip` of the best columns are passed over, to see where the next leads."""

@@ -42,6 +42,7 @@ def best_threshold(
     min_leaf: float,
     bounds: Bounds,
     locate: bool,
+    halves: bool,
 ) -> Cut:
     """The column's best gain and, if asked to locate it, the first cut that ties with it."""
     size = present = len(cells)
@@ -65,7 +66,20 @@ def best_threshold(
         return Cut(best, 0, present, MISSING_UNSEEN, 0)
     right = buffers.gains[:present]
     left = buffers.gains[size + missing : 2 * size] if missing else right
+    if halves and best <= TOLERANCE * node.impurity:
+        _forbid_lower_half(right[: present - 1], left)
     return first_best_cut(node, best, right, left, missing > 0)
+
+
+def _forbid_lower_half(right: Floats, left: Floats) -> None:
+    """Forbid the allowed cuts that come before the middle one."""
+    allowed = at = 0
+    for cut in range(len(right)):
+        allowed += max(right[cut], left[cut]) >= 0
+    while allowed > 2:
+        allowed -= 2 * (max(right[at], left[at]) >= 0)
+        right[at] = left[at] = NO_GAIN
+        at += 1
 
 
 def _forbid_light_sides(rows: Rows, cells: Ints, min_leaf: float, gains: Floats) -> None:
