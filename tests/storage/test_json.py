@@ -159,7 +159,7 @@ BAD_MEANINGS = [
     (CLASSIFIER, '"version": 1', '"version": 1, "version": 1', "$: 'version' is given twice"),
     (CLASSIFIER, '"left": 1', '"left": 1, "left": 1', "$.nodes[1]: 'left' is given twice"),
     (CLASSIFIER, '"day"', '"outlook"', "$.features: Each feature needs a name of its own"),
-    (CLASSIFIER, '[["no", 2]]', '[["nay", 2]]', "$.target: costs names 'nay'"),
+    (CLASSIFIER, '[["no", 2]]', '[["nay", 2]]', "$.target: There are costs for 'nay'"),
     (
         CLASSIFIER,
         '"right": 2',
