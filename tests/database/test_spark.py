@@ -1,5 +1,6 @@
 """Spark has its own SQL and its own counting, so these try each query on each kind of column."""
 
+import math
 import subprocess
 import sys
 from datetime import UTC, date, datetime, timedelta
@@ -93,11 +94,12 @@ def test_rows_are_fetched_once_they_fit(in_spark):
     assert ft.id3(frame, **CLASSES) == here
 
 
-def test_columns_of_many_values_are_cut_at_quantiles(in_spark):
+def test_columns_of_many_values_are_cut_at_quantiles_as_in_duckdb(in_spark, connection):
     numbers = np.random.default_rng(0).permuted(np.tile(np.arange(2000), (3, 1)), axis=1)
     start = datetime(2020, 1, 1, tzinfo=UTC)
+    odd = {0: -math.inf, 1: math.nan, 2: None, 1999: math.inf}
     table = pa.table({
-        "real": np.exp(numbers[0] / 300),
+        "real": [odd.get(n, math.exp(n / 300)) for n in numbers[0].tolist()],
         "day": [date(1968, 1, 1) + timedelta(days=n) for n in numbers[1].tolist()],
         "zoned": [start + timedelta(minutes=n) for n in numbers[2].tolist()],
         "y": (numbers > 400).all(axis=0),
@@ -105,6 +107,7 @@ def test_columns_of_many_values_are_cut_at_quantiles(in_spark):
     tree = ft.cart(in_spark(table), memory=0, bins=256, max_depth=3)
     assert ft.evaluate(tree, table).accuracy > 0.99
     assert tree == ft.refit(tree, table)
+    assert tree == ft.cart(connection.from_arrow(table), memory=0, bins=256, max_depth=3)
 
 
 def test_unseen_categories_are_counted_as_in_memory(in_spark):

@@ -1,5 +1,6 @@
 """The executors' functions need no Spark, so they are held to a plain count of the rows here."""
 
+import math
 from collections import defaultdict
 from unittest import mock
 
@@ -9,24 +10,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frozentree._database import spark_tasks
-from frozentree._database.spark_tasks import Level, Lookup, Request
+from frozentree._database.spark_tasks import Exact, Level, Ranges, Request
 
 WIDTH = 300
-LOOKUPS = [
-    Lookup(np.array([-5, 7, 9]), np.array([1, 0, 1])),
-    Lookup(np.array([2**32]), None),
-]
-START = Lookup(np.array([0]), None)
+SCHEMA = pa.schema({"a": "int64", "b": "double", "leaf": "int32", "w": "double", "y": "double"})
+LOOKUPS = [Exact(np.array([-5, 7, 9]), np.array([1, 0, 1])), Ranges(np.arange(WIDTH - 2))]
+START = Ranges(np.arange(2))
 # Leaf 0 is split by the first column, and leaf 1 is closed. Only the right child is wanted.
 LEVEL = Level(np.array([0, 0, 0]), np.array([2, 0, 0]), np.array([-1, -1, 0, 1]))
 REQUEST = Request([LEVEL], np.array([-1, 0, -1, -1]), [2, WIDTH], 0, np.ones(1), np.full(1, 0.5))
 
 
 def counted(partitions):
-    """Each row is two keys, a starting leaf, a weight and a target."""
+    """Each row is a key, a number, a starting leaf, a weight and a target."""
     tables = []
     for at, rows in enumerate(partitions):
-        batches = pa.table(list(zip(*rows, strict=True)), list("abcwy")).to_batches(3)
+        batches = pa.table(list(zip(*rows, strict=True)), schema=SCHEMA).to_batches(3)
         with mock.patch.object(spark_tasks, "BLOCK_CELLS", 20):
             blocks = list(spark_tasks.pack([*LOOKUPS, START], "uint16", batches))
         numbered = [block.append_column("partition", pa.array([at])) for block in blocks]
@@ -35,7 +34,7 @@ def counted(partitions):
 
 
 def partitions_of(weights, targets):
-    ranged = st.integers(2**32, 2**32 + WIDTH - 1)
+    ranged = st.integers(-2, 2 * WIDTH).map(lambda halves: halves / 2) | st.none()
     rows = st.tuples(st.sampled_from([-5, 7, 9, 99]), ranged, st.integers(0, 1), weights, targets)
     return st.lists(st.lists(rows, min_size=1, max_size=30), min_size=1, max_size=4)
 
@@ -49,7 +48,8 @@ def test_the_totals_are_those_of_the_wanted_rows_with_known_keys(partitions):
     columns = defaultdict(list), defaultdict(list)
     for exact, ranged, leaf, weight, y in (row for rows in partitions for row in rows):
         if leaf == 0 and exact in (-5, 9):
-            for column, code in zip(columns, (1, ranged - 2**32), strict=True):
+            bin_ = WIDTH - 1 if ranged is None else min(max(math.ceil(ranged), 0), WIDTH - 2)
+            for column, code in zip(columns, (1, bin_), strict=True):
                 column[code].append((weight, (y - 1) / 2, y))
 
     def entry(code, rows):

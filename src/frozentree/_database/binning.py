@@ -11,7 +11,7 @@ import pyarrow as pa
 from frozentree._database.grids import grid_for
 from frozentree._database.large_table import PREFIX, ROWS, LargeTable, without_row_numbers
 from frozentree._database.sources import Arrow
-from frozentree._engine.jit.signatures import Ints
+from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._model.cell_reader import CellReader
 from frozentree._model.cells import Cell
 from frozentree._model.columns import Feature
@@ -52,7 +52,8 @@ class Binning(NamedTuple):
     codes: Ints
     levels: Sequence[Cell]
     """The value of each bin, with `None` last. For a range, it is the greatest value."""
-    is_ranged: bool = False
+    edges: Floats | None = None
+    """For ranges, the greatest `value` of each bin but the last two."""
 
 
 class BinnedTable(NamedTuple):
@@ -134,7 +135,7 @@ def _ranges(large: LargeTable, column: Column, counts: Ints, bins: int) -> Binni
         f"{first_key} + {grid.sql}",
         np.arange(len(levels)),
     )
-    return Binning(alias, value, key, first_key + codes, codes, levels, is_ranged=True)
+    return Binning(alias, value, key, first_key + codes, codes, levels, grid.doubles)
 
 
 def _value_counts(large: LargeTable, most: int) -> dict[str, ValueCounts]:

@@ -24,6 +24,8 @@ _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 class Grid(NamedTuple):
     edges: list[Cell]
     """The greatest cell of each bin. Two more bins follow, for greater cells and missing ones."""
+    doubles: Floats
+    """The edges as doubles, in which a date or a datetime is its microseconds since 1970."""
     sql: str
     """The bin of a cell."""
 
@@ -64,6 +66,7 @@ def grid_for(column: Column, counts: Ints, bins: int, x: str, dialect: Dialect) 
     edges = [float(numbers[0]), *edges]
     return Grid(
         [_greatest(edge, example) for edge in edges],
+        np.array(edges),
         f"CASE WHEN {at_most(0)} THEN 0 WHEN {at_most(last)} THEN {within} "
         f"WHEN {x} IS NULL THEN {len(edges) + 1} ELSE {len(edges)} END",
     )

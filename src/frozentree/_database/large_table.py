@@ -112,7 +112,7 @@ class LargeTable:
         leaf = routing_sql(
             tree, source.dialect.name, lambda ends: [end.prediction for end in ends], clean=clean
         )
-        return source.select(carried | {LEAF: source.sql.fence.format(leaf)})
+        return source.select(carried | {LEAF: source.sql.fence.format(leaf) if tested else leaf})
 
 
 @contextmanager

@@ -79,7 +79,7 @@ class LevelGrower:
     ) -> None:
         self.large, self.binned, self.table = large, binned, binned.table
         self.criterion, self.splits, self.search = criterion, splits, search
-        ranged = [own.is_ranged for own in binned.columns]
+        ranged = [own.edges is not None for own in binned.columns]
         self.splitter = HistogramSplitter(self.table, ranged, criterion, splits, search, impurity)
         self.impurity = impurity
         self.fetched: Arrow | None = None  # A regression's rows, if there was only one batch.

@@ -19,7 +19,7 @@ from frozentree._database.binning import BinnedTable, Binning
 from frozentree._database.histograms import NOWHERE, Extent, Splits, by_leaf, changed_table_error
 from frozentree._database.large_table import LABEL, LEAF, WEIGHT, LargeTable
 from frozentree._database.sources import Source
-from frozentree._database.spark_tasks import Level, Lookup, Request
+from frozentree._database.spark_tasks import Exact, Level, Ranges, Request
 from frozentree._engine.histogram_splits import BinTotals
 from frozentree._model.errors import DataError, MissingExtraError, needs_extra
 from frozentree._model.tree import Tree
@@ -87,13 +87,13 @@ class SparkCounter:
         """Read the table once, into the blocks that `spark_tasks.count` takes."""
         coded, is_regression = self.binned.with_labels, not self.binned.labels
         routed = self.large.routed(self.router, {own.alias: own.value for own in coded})
-        # Without the fence, Spark would make one method of all the keys, too long to be compiled.
-        columns = {own.alias: own.key for own in coded} | {LEAF: routed.sql.fence.format(LEAF)}
+        columns = {own.alias: own.key if own.edges is None else own.alias for own in coded}
+        columns[LEAF] = LEAF
         if is_regression or self.large.remote.per_row:
             columns[WEIGHT] = WEIGHT
         if is_regression:
             columns[LABEL] = LABEL
-        lookups = [*map(_lookup, coded), Lookup(np.zeros(1, int), None)]
+        lookups = [*map(_lookup, coded), Ranges(np.arange(self.first_leaves))]
         code_type = np.min_scalar_type(max(self.first_leaves, *(len(o.levels) for o in coded)))
         pack = partial(spark_tasks.pack, lookups, code_type.name)
         blocks = routed.select(columns).native.mapInArrow(pack, "arrays binary")
@@ -121,9 +121,11 @@ class SparkCounter:
         return by_leaf(self.binned, leaves, groups, codes + self.starts.repeat(sizes), totals)
 
 
-def _lookup(column: Binning) -> Lookup:
+def _lookup(column: Binning) -> Exact | Ranges:
+    if column.edges is not None:
+        return Ranges(column.edges)
     order = column.keys.argsort()
-    return Lookup(column.keys[order], None if column.is_ranged else column.codes[order])
+    return Exact(column.keys[order], column.codes[order])
 
 
 @contextmanager

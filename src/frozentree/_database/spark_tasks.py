@@ -22,18 +22,25 @@ _MERGES = (np.add, np.add, np.add, np.add, np.minimum, np.maximum)
 """How each field of `Totals.values` is combined."""
 
 
-class Lookup(NamedTuple):
-    """A column's sorted keys and their codes. Without `codes`, a code is a key less the first."""
+class Exact(NamedTuple):
+    """A column's sorted keys, and the code of each."""
 
     keys: _Array
-    codes: _Array | None
+    codes: _Array
 
     def find(self, keys: _Array) -> tuple[_Array, _Array]:
         """The code of each key, and whether the key is known."""
-        if self.codes is None:
-            return keys - self.keys[0], np.True_
         places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
         return self.codes[places], self.keys[places] == keys
+
+
+class Ranges(NamedTuple):
+    """The greatest number of each bin. Two more bins follow, for greater numbers and for NaN."""
+
+    edges: _Array
+
+    def find(self, numbers: _Array) -> tuple[_Array, _Array]:
+        return self.edges.searchsorted(numbers) + np.isnan(numbers), np.True_
 
 
 class Level(NamedTuple):
@@ -72,33 +79,33 @@ class Totals(NamedTuple):
     values: Sequence[_Array]
 
 
-def pack(lookups: Sequence[Lookup], code_type: str, batches: _Batches) -> _Batches:
-    """Each block has the codes of the first columns as one matrix, and then the other columns.
-
-    A row with an unknown key is dropped, so that the driver finds that the table has changed.
-    """
-    for block in _blocks(batches):
-        columns = [column.to_numpy() for column in block.columns]
-        codes, known = np.empty((len(lookups), len(block)), code_type), np.ones(len(block), bool)
-        for at, lookup in enumerate(lookups):
-            codes[at], is_known = lookup.find(columns[at])
-            known &= is_known
-        arrays = [codes, *columns[len(lookups) :]]
-        if not known.all():
-            arrays = [array.compress(known, axis=-1) for array in arrays]
-        yield pa.record_batch({"arrays": [_to_bytes(arrays)]})
-
-
-def _blocks(batches: _Batches) -> Iterator[Any]:
+def pack(lookups: Sequence[Exact | Ranges], code_type: str, batches: _Batches) -> _Batches:
+    """Each block has the codes of the first columns as one matrix, and then the other columns."""
     pending, cells = [], 0
     for batch in batches:
-        pending.append(batch)
+        pending.append(_coded(lookups, code_type, batch))
         cells += batch.num_rows * batch.num_columns
         if cells >= BLOCK_CELLS:
-            yield pa.Table.from_batches(pending)
+            yield _block(pending)
             pending, cells = [], 0
     if cells:
-        yield pa.Table.from_batches(pending)
+        yield _block(pending)
+
+
+def _coded(lookups: Sequence[Exact | Ranges], code_type: str, batch: Any) -> list[_Array]:
+    """A row with an unknown key is dropped, so that the driver finds that the table has changed."""
+    columns = [column.to_numpy(zero_copy_only=False) for column in batch.columns]
+    codes, known = np.empty((len(lookups), len(batch)), code_type), np.ones(len(batch), bool)
+    for at, lookup in enumerate(lookups):
+        codes[at], is_known = lookup.find(columns[at])
+        known &= is_known
+    arrays = [codes, *columns[len(lookups) :]]
+    return arrays if known.all() else [array.compress(known, axis=-1) for array in arrays]
+
+
+def _block(batches: Sequence[Sequence[_Array]]) -> Any:
+    arrays = (np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True))
+    return pa.record_batch({"arrays": [_to_bytes(arrays)]})
 
 
 def count(request: Request, batches: _Batches) -> _Batches:
