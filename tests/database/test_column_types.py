@@ -161,7 +161,7 @@ def test_wholly_empty_rows_are_skipped(connection, learner, options):
 
 @pytest.mark.parametrize("memory", [0, None])
 def test_a_row_with_no_label_is_not_empty_if_an_unread_column_is_filled(connection, memory):
-    relation = table_of(connection, "NULLIF(k, 0) AS x, 'note' AS z, NULLIF(k, 0) AS y")
+    relation = table_of(connection, "2 * NULLIF(k, 0) AS x, 'note' AS z, NULLIF(k, 0) AS y")
     tree = ft.cart(relation.filter("y > 0"), ignore="z")
     with pytest.raises(ft.DataError, match="missing label"):
         ft.cart(relation, ignore="z", memory=memory)
@@ -196,7 +196,7 @@ def test_text_that_repeats_outside_the_sample_is_no_identifier(connection, monke
 
 
 def test_a_table_of_so_few_different_rows_that_none_is_sampled_is_still_read(connection):
-    relation = table_of(connection, "k > 2 AS x, k > 2 AS y", 2_000_000)
+    relation = table_of(connection, "IF(k > 2, 'a', 'b') AS x, k > 2 AS y", 2_000_000)
     assert ft.cart(relation, memory=0).root.stats.per_class == {False: 1.2e6, True: 0.8e6}
 
 
