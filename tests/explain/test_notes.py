@@ -28,7 +28,7 @@ def test_the_text_says_what_the_leaves_predict():
     ]
     assert str(MEDIAN) == "7\nEach leaf predicts the median of y."
     assert str(CLAIMS).split("\n")[-2:] == [
-        "Each leaf predicts the rate of claims.",
+        "Each leaf predicts the mean of claims, under Poisson loss.",
         "The prediction never falls as born rises.",
     ]
 

@@ -27,7 +27,10 @@ def test_the_module_runs_with_no_package_installed(tmp_path):
 def test_a_row_is_read_by_name_if_it_has_names():
     swapped = {"b": 0, "extra": None, "a": 9}
     named = namedtuple("Row", swapped)(**swapped)
-    rows = [swapped, named, pd.Series(swapped), pd.Series([9, 0]), [9, 0], np.array([9, 0])]
+    record = np.array([(0, 9)], dtype=[("b", int), ("a", int)])[0]
+    spark_row = type("Row", (tuple,), {"__fields__": ["b", "a"]})((0, 9))
+    rows = [record, spark_row]
+    rows += [swapped, named, pd.Series(swapped), pd.Series([9, 0]), [9, 0], np.array([9, 0])]
     assert Python().answers(TREE, rows)[0] == ["low"] * len(rows)
     assert Python().module(TREE)["predict"](iter([9, 0])) == "low"
 

@@ -161,3 +161,9 @@ def test_sql_server_takes_ten_levels_of_case_and_no_more():
     assert "\n" + "  " * 9 + "END" in ft.to_sql(Tree(node, ["x"]), "tsql", clean=True)
     with pytest.raises(ft.FormatError, match="10 levels of CASE"):
         ft.to_sql(Tree(BinarySplit("x", AtMost(10), node, node), ["x"]), "tsql", clean=True)
+
+
+def test_sqlite_refuses_an_integer_past_the_largest_float():
+    tree = ft.Tree(ft.BinarySplit("x", ft.AtMost(10**400), ft.Leaf("a"), ft.Leaf("b")), ["x"])
+    with pytest.raises(ft.FormatError, match="no integer as large"):
+        ft.to_sql(tree, "sqlite")

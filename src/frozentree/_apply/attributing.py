@@ -20,7 +20,7 @@ from frozentree._engine.jit import policy
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.kernels.tree_shap import Branches, Quadrature, Trail, add_shap_values
-from frozentree._model.errors import TreeError
+from frozentree._model.stats import lacking_stats
 from frozentree._model.tree import Tree, derived
 from frozentree._table.containers import Data, raw_table
 from frozentree._threads import ThreadPool
@@ -147,9 +147,6 @@ def _shares(arrays: ArrayTree) -> Floats:
     """Each node's share of its own and its siblings' weight. If they have none, they are equal."""
     weights, parents = arrays.stats.weights[1:], arrays.parents[1:]
     if np.isnan(weights).any():
-        raise TreeError(
-            "SHAP values come from the stats of every node, and this tree lacks some, as it does "
-            "when written or edited by hand. Count them with refit(tree, data)."
-        )
+        raise lacking_stats("SHAP values")
     weights = weights + (np.bincount(parents, weights)[parents] == 0)
     return np.append(1.0, weights / np.bincount(parents, weights)[parents])

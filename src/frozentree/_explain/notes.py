@@ -13,7 +13,9 @@ _ORDINAL_ENDINGS: dict[float, str] = {1: "st", 2: "nd", 3: "rd"}
 def notes_on(tree: Tree, words: Callable[[Cell], str] = value_words) -> list[str]:
     """A sentence for a loss other than squared error, and one for each monotonic feature."""
     target, notes = tree.target, []
-    if target.loss != "squared_error":
+    if target.loss == "poisson":
+        notes.append(f"Each leaf predicts the mean of {words(target.name)}, under Poisson loss.")
+    elif target.loss != "squared_error":
         notes.append(f"Each leaf predicts the {centre_words(target.loss)} of {words(target.name)}.")
     score = "prediction"
     if target.classes:

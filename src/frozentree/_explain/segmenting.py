@@ -105,7 +105,7 @@ class Segments(Sequence[S]):
         if compared := [row for row in self.rows if isinstance(row, ComparedSegment)]:
             heading = ["leaf", "share", "new share", "PSI", self.measure]
             if any(row.new_observed is not None for row in compared):
-                heading += ["new", "95% interval"]
+                heading += ["new", "its 95% interval"]
             lines = [_compared_words(row)[: len(heading)] for row in compared]
             notes.append(f"The population stability index is {self.psi:.3f}.")
         else:
@@ -138,6 +138,8 @@ def _number(value: float | None) -> str:
 def _interval(low: float | None, high: float | None) -> str:
     if low is None and high is None:
         return ""
+    if low is not None and high is not None and 0 <= low < 0.005 <= high < 10:
+        return f"{low:.3f} to {high:.3f}"  # Both ends have the same precision.
     return f"{_number(low) or '-inf'} to {_number(high) or 'inf'}"
 
 

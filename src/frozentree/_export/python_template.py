@@ -47,7 +47,11 @@ _MARKERS = {tuple(sorted(MARKERS))}
 
 
 def _read(row):
-    if not hasattr(row, "__iter__"):
+    if isinstance(row, tuple) and hasattr(row, "__fields__"):  # A row from Spark.
+        row = dict(zip(row.__fields__, row))
+    elif getattr(row, "shape", None) == () and row.dtype.names:  # A NumPy record.
+        row = dict(zip(row.dtype.names, row))
+    elif not hasattr(row, "__iter__"):
         is_dataclass = dataclasses.is_dataclass(row)
         fields = dataclasses.fields(row) if is_dataclass else getattr(row, "__attrs_attrs__", ())
         row = {{field.name: getattr(row, field.name) for field in fields}} or row

@@ -56,7 +56,10 @@ def to_sql(
     if output not in ("prediction", "probability", "leaf"):
         raise OptionError(f"output is 'prediction', 'probability' or 'leaf'; got {shown(output)}.")
     if (output == "probability") != (label is not None):
-        raise OptionError("output='probability' and label= go together: give both or neither.")
+        classes = f" The classes are {listed(tree.target.classes)}." if tree.target.classes else ""
+        raise OptionError(
+            f"output='probability' and label= go together: give both or neither.{classes}"
+        )
 
     def values(answers: list[Leaf]) -> Sequence[Cell]:
         if output == "probability":

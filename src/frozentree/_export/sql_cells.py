@@ -185,7 +185,7 @@ def _easily_misparsed(tested: Iterable[int | float]) -> list[float]:
         math.nextafter(number, toward)
         for number in tested
         for toward in (-math.inf, number, math.inf)
-        if 0 < abs(number) < math.inf
+        if 0 < abs(number) <= sys.float_info.max
     }
 
     def at_risk(number: float) -> bool:
@@ -193,4 +193,6 @@ def _easily_misparsed(tested: Iterable[int | float]) -> list[float]:
         gap = math.ulp(math.nextafter(number, 0) if abs(text) < abs(number) else number)
         return abs(text - Fraction(number)) / Fraction(gap) > 0.497 or not 1e-30 < abs(text) < 1e30
 
-    return sorted(number for number in near if 0 < abs(number) < math.inf and at_risk(number))
+    return sorted(
+        number for number in near if 0 < abs(number) <= sys.float_info.max and at_risk(number)
+    )

@@ -101,10 +101,12 @@ class Dialect:
         with needs_extra("sql"):
             import sqlglot
         self.name = "mysql" if name == "mariadb" else name
-        if name in _NOT_SQL or self.name not in [dialect.value for dialect in sqlglot.Dialects]:
+        known = [dialect.value for dialect in sqlglot.Dialects if dialect.value not in _NOT_SQL]
+        if self.name not in known:
+            others = ", ".join(sorted(set(known).difference(ENGINES)))
             raise OptionError(
-                f"dialect is one of {listed(ENGINES)}, or another SQL database that sqlglot knows; "
-                f"got {shown(name)}."
+                f"dialect is one of {listed([*ENGINES, 'mariadb'])}; got {shown(name)}. "
+                f"These can be written too, but are not tested: {others}."
             )
         self.syntax = _SYNTAXES.get(self.name, Syntax())
         self._exp = sqlglot.exp

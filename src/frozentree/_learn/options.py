@@ -101,7 +101,8 @@ def check_options(options: Options) -> None:
     if not isinstance(start := options.get("start"), Node | Tree | None):
         raise WrongTypeError(
             f"start is a node or a tree; got {shown(start)}. "
-            "To force a first split on a column, pass start=best_split(data, its name)."
+            "To force a first split on a column, pass start=best_split(data, its name), which "
+            "reads the column as id3 does."
         )
 
 
