@@ -411,3 +411,8 @@ def test_a_table_that_changes_between_queries_is_refused(connection):
 def test_progress_shows_a_bar(connection, capsys):
     ft.cart(connection.from_arrow(FEW), memory=0, max_depth=2, progress=True, **CLASSES)
     assert "200/200" in capsys.readouterr().err
+
+
+def test_a_column_with_the_values_of_the_target_in_other_rows_is_no_leak(connection):
+    query = "SELECT n % 2 AS x, n // 2 % 2 AS y FROM range(1024) AS t(n)"
+    assert ft.cart(connection.sql(query), memory=0) == ft.cart(connection.sql(query))

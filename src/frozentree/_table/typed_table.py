@@ -212,7 +212,7 @@ def read_table(
     inferred = [c for name, c in columns.items() if name not in stated and name != roles.only]
     for name in review.review_features(inferred, len(wanted) == 1, reading.is_whole_identifier):
         del columns[name]
-    if table.names:
+    if table.names and not reading.is_whole_identifier:
         review.warn_of_leaks(inferred, target, y)
     if not target_kind:
         review.review_target(target, y, roles.target_is_assumed)
