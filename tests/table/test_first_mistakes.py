@@ -59,3 +59,12 @@ def test_labels_that_were_left_among_the_features_are_doubted(learner, labels):
     assert learner(table, y, categorical="leak").root.feature == doubted.root.feature == "leak"
     y[-1] = next(label for label in y if label != y[-1])
     assert learner(table, y).root.feature == "leak"
+
+
+def test_directions_that_were_meant_for_the_first_class_are_doubted():
+    debt = np.arange(100)[:, None] % 50
+    outcomes = np.where(debt[:, 0] > 30, "bad", "good")
+    with pytest.warns(ft.FrozenTreeWarning, match="probability of 'good'.*meant for 'bad'"):
+        assert ft.depth(ft.cart(debt, outcomes, monotonic={"x0": 1})) == 0
+    assert ft.depth(ft.cart(debt, outcomes, monotonic={"x0": -1})) == 1
+    assert ft.depth(ft.cart(debt, outcomes == "good", monotonic={"x0": 1})) == 0

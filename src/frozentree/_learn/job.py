@@ -39,6 +39,7 @@ from frozentree._model.tree import Tree, trusted_tree
 from frozentree._model.walking import depth, root_of
 from frozentree._table.containers import Data, raw_table
 from frozentree._table.raw_columns import Coded
+from frozentree._table.review import warn_of_reversed_directions
 from frozentree._table.roles import assign_roles, column_name, stated_kinds
 from frozentree._table.typed_columns import ReadOptions
 from frozentree._table.typed_table import TypedTable, read_table
@@ -92,9 +93,10 @@ def table_for(
     typed = with_classes(typed, options.get("classes"))
     if options.get("monotonic") and len(typed.target.classes) == 2:
         require_sorted_classes(typed.target, roles.target, options.get("classes"))
-    return with_constraints(
-        typed.with_costs(options.get("costs")), options.get("monotonic"), get("categorical")
-    )
+    typed = typed.with_costs(options.get("costs"))
+    typed = with_constraints(typed, options.get("monotonic"), get("categorical"))
+    warn_of_reversed_directions(typed.columns, typed.target, typed.y)
+    return typed
 
 
 def _readers_of(start: Node | Tree | None, names: Iterable[str]) -> list[CellReader]:
@@ -187,11 +189,16 @@ def _refitted_start(
     if max_depth is not None and depth(start) > max_depth:
         raise OptionError(f"start has depth {depth(start)}, over max_depth={max_depth}.")
     features = checked_features(distinct_nodes(start), table.features)
+    return refitted_to(trusted_tree(start, features, table.target), table)
+
+
+def refitted_to(tree: Tree, table: TypedTable) -> tuple[ArrayTree, Ints]:
+    """The tree's splits with the stats of a training table, and the leaf of each row."""
     columns = {
-        own.feature.name: Coded(list(own.levels), own.values) if own.levels else own.values
-        for own in table.columns
+        c.feature.name: Coded(list(c.levels), c.values) if c.levels else c.values
+        for c in table.columns
     }
-    return refitted(trusted_tree(start, features, table.target), columns, table)
+    return refitted(tree, columns, table)
 
 
 def grow(

@@ -1,19 +1,21 @@
 """The checks on a table whose columns are all typed: identifiers, a lost header, a wrong target."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from frozentree._model.cells import HOLDS, listed
+from frozentree._model.cells import HOLDS, listed, shown
 from frozentree._model.columns import Feature, Target
 from frozentree._model.errors import DataError
 from frozentree._table import diagnostics
 from frozentree._table.diagnostics import warn
-from frozentree._table.inference import distinct_texts
+from frozentree._table.inference import distinct_texts, spelled_type
 from frozentree._table.raw_columns import Array
 from frozentree._table.typed_columns import Column
 
 ASSUMED_TARGET = "is the target only because it is the last column. Name another with target="
+_CLEAR_TREND = 5.0
 _UNLESS_MEANT = "Clean the column, or name it in categorical= if that is meant"
 
 
@@ -86,6 +88,32 @@ def _equals_target(column: Column, target: Target, y: Array) -> bool:
         return is_alike and np.array_equal(column.values, y)
     is_alike = len(target.classes) > 1 and first == target.classes[y.item(0)]
     return is_alike and np.array_equal(column.values, np.array(target.classes)[y])
+
+
+def warn_of_reversed_directions(columns: Sequence[Column], target: Target, y: Array) -> None:
+    """With classes such as "bad" and "good", `monotonic=` may have been meant for the first."""
+    texts = distinct_texts(target.classes)
+    constrained = [column for column in columns if column.feature.monotonic]
+    if not constrained or not texts or spelled_type(texts) != "text":
+        return
+    trend = sum(column.feature.monotonic * _trend(column, y) for column in constrained)
+    if trend < -_CLEAR_TREND * math.sqrt(len(constrained)):
+        first, last = map(shown, texts)
+        warn(
+            f"monotonic= is about the probability of {last}, which sorts last, but the rows "
+            f"clearly run the other way. If it was meant for {first}, turn the directions round. "
+            "To end this warning, make the target True for one class and False for the other."
+        )
+
+
+def _trend(column: Column, y: Array) -> float:
+    """The rank correlation of a column with two classes, in standard errors."""
+    values = column.values
+    present = values < len(column.levels) - 1 if column.levels else ~np.isnan(values)
+    ranks, labels = np.unique(values[present], return_inverse=True)[1], y[present]
+    if not len(ranks) or not (spread := ranks.std() * labels.std()):
+        return 0.0
+    return float((ranks - ranks.mean()) @ labels / spread / math.sqrt(len(ranks)))
 
 
 def refuse_data_as_names(features: list[Feature], target: Target) -> None:

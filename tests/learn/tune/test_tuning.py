@@ -182,3 +182,26 @@ def test_the_task_and_the_metric_must_fit_the_target():
         ft.tune(penguins(), metric="auc")
     with pytest.raises(ft.OptionError, match="metric= is for classes"):
         ft.tune(*noisy("regression"), task="regression", metric="error")
+
+
+def claims():
+    random = np.random.default_rng(0)
+    age, years = random.integers(18, 80, 400), random.integers(1, 200, 400)
+    return age[:, None], random.poisson(years * np.exp(-age / 20)) / years, years
+
+
+def test_a_shrunk_poisson_tree_predicts_as_many_events_as_there_were():
+    x, rates, years = claims()
+    report = ft.tune_report(x, rates, criterion="poisson", weights=years)
+    assert report.shrinkage > 0
+    assert ft.predict_many(report.tree, x) @ years == pytest.approx(rates @ years)
+
+
+@pytest.mark.parametrize("start", [None, ft.BinarySplit("x0", ft.AtMost(40), *[ft.Leaf(1.0)] * 2)])
+def test_under_the_poisson_loss_min_leaf_and_the_stats_are_in_exposure(start):
+    x, rates, years = claims()
+    tree = ft.tune(x, rates, criterion="poisson", weights=years, min_leaf=5000, start=start)
+    exposures = np.bincount(ft.leaf_ids(tree, x), years).tolist()
+    assert [leaf.stats.weight for leaf in ft.leaves(tree)] == exposures
+    assert len(exposures) > 2
+    assert min(exposures) >= 5000

@@ -1,5 +1,6 @@
 """The binary trees that one method grows on a batch of samples, and how they are pruned."""
 
+import math
 from functools import cached_property
 from typing import Self
 
@@ -87,4 +88,10 @@ class Forest:
         if self.batch.samples[0].targets is not None:  # It was grown on denoised targets.
             cells = trees.encoded(table.columns, len(table.y))
             trees = trees.measured(table, trees.route(cells, start.root_of_row))
-        return start.finished(attrs.evolve(trees, values=estimates[:, 0] + 0.0))
+        values = estimates[:, 0] + 0.0
+        if table.target.loss == "poisson" and shrinkage:
+            # Shrinking logarithms loses events. One factor restores the total, and keeps any order.
+            exposures = trees.stats.weights * (trees.n_children == 0)
+            if predicted := math.fsum(exposures * values):
+                values *= math.fsum(exposures * trees.values) / predicted
+        return start.finished(attrs.evolve(trees, values=values))

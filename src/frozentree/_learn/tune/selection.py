@@ -91,6 +91,8 @@ def best_choice(
     if classes and metric != "log_loss":
         # A tree with worse probabilities than a lone leaf can do well on other scores only by luck.
         credible = penalised <= penalised[0, 0, -1] * (1 + TOLERANCE)
+        if metric == "auc":  # It ignores calibration, so log loss picks each alpha's shrinkage.
+            credible &= np.arange(len(SHRINKAGES))[:, None] == loss.argmin(axis=1, keepdims=True)
         by_metric = _metric_loss(training, metric, means, held_out)
         penalised = np.where(credible, _penalised(by_metric, leaves, power, nat), np.inf)
     tied = np.argwhere(penalised <= penalised.min() * (1 + TOLERANCE)).tolist()
@@ -110,10 +112,17 @@ def _metric_loss(
     means: dict[str, Floats],
     held_out: list[list[HeldOut]],
 ) -> Floats:
-    """1 - AUC, the error, or by default the error plus the log loss. Error counts any costs."""
+    """1 - AUC, the error, or by default the error plus the log loss. Error counts any costs.
+
+    Each alpha's AUC is the one at its shrinkage of least log loss.
+    """
     if metric == "auc":
-        alphas = list(range(means["error"].shape[-1]))
-        return np.array([[1 - _auc(nodes, s, alphas) for s in SHRINKAGES] for nodes in held_out])
+        calibrated, aucs = means["log_loss"].argmin(axis=1), np.empty_like(means["log_loss"])
+        for method, nodes in enumerate(held_out):
+            for shrinkage in np.unique(calibrated[method]).tolist():
+                alphas = np.flatnonzero(calibrated[method] == shrinkage).tolist()
+                aucs[method][:, alphas] = _auc(nodes, SHRINKAGES[shrinkage], alphas)
+        return 1 - aucs
     error = means.get("cost", means["error"]) / training.mean_cost
     return error if metric == "error" else error + means["log_loss"]
 

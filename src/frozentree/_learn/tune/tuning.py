@@ -7,11 +7,13 @@ from typing import Any, TypeAlias, Unpack, final, get_args
 import attrs
 import numpy as np
 
+from frozentree._apply.routed_rows import arrays_of
 from frozentree._engine.criteria import CLASS_CRITERIA
 from frozentree._engine.packing import is_unordered
+from frozentree._engine.to_nodes import to_tree
 from frozentree._explain.wording import counted
 from frozentree._learn.constraining import with_loss
-from frozentree._learn.job import progress_bar, table_for, with_relative_weights
+from frozentree._learn.job import progress_bar, refitted_to, table_for, with_relative_weights
 from frozentree._learn.options import Options, Task, checked_loss, chosen
 from frozentree._learn.tune.batches import Training
 from frozentree._learn.tune.folds import Sample, canonical, validation
@@ -92,7 +94,8 @@ def tune(
     groups:     a column's name, or a value for each row. The rows of a group stay in one fold.
     time:       the same. Trees are scored only on rows later than those that they were grown on.
 
-    `weights` are scaled to average 1, since their scale is no evidence; `repeats` are not.
+    `weights` are scaled to average 1, since their scale is no evidence; `repeats` are not. Under
+    the Poisson loss, `min_leaf` and the stats stay in the unit of the weights, which are exposures.
 
     >>> from frozentree.datasets import penguins
     >>> len(leaves(tune(penguins(), max_leaves=3)))
@@ -124,8 +127,13 @@ def tune_report(
     table = table_for(data, y, options, reading, groups=groups, time=time)
     if metric == "auc" and (classes := len(table.target.classes)) > 2:
         raise OptionError(f'metric="auc" is for two classes, but there are {classes}.')
-    table = canonical(with_relative_weights(table))
-    table = with_loss(table, loss) if criterion else table
+    given = with_loss(table, loss) if criterion else table
+    table = canonical(with_relative_weights(given))
+    # Exposures are scaled for the search like any weights, but the user's unit has a meaning.
+    has_exposure = loss == "poisson" and given.weights is not None
+    if has_exposure and (min_leaf := options.get("min_leaf")):
+        scale = math.fsum(table.row_weights()) / math.fsum(given.row_weights())
+        options = options | {"min_leaf": min_leaf * scale}
     methods = _greedy_methods(table.target)
     samples, how = validation(table, groups is not None)
     tried = (*methods, OPTIMAL) if samples and is_small(table, options) else methods
@@ -142,6 +150,9 @@ def tune_report(
         if method.optimal:
             forest = improved(forest, SEARCH_STEPS)
         tree = forest.finished(alpha, shrinkage)
+    if has_exposure:
+        measured, _ = refitted_to(tree, given)
+        tree = to_tree(attrs.evolve(measured, values=arrays_of(tree).values), tree.features)
     alpha /= math.fsum(training.weights)
     return Tuning(tree, method.name, alpha, shrinkage, scores, validation=how)
 
