@@ -250,3 +250,24 @@ def test_a_stated_order_that_would_reverse_a_constraint_is_refused():
 def test_tune_says_that_it_chooses_its_own_criterion_for_classes(criterion):
     with pytest.raises(ft.OptionError, match="chooses its own"):
         ft.tune(penguins(), criterion=criterion)
+
+
+def test_a_direction_of_zero_constrains_nothing():
+    assert ft.cart(penguins(), monotonic={"body_mass_g": 0}) == ft.cart(penguins())
+
+
+@pytest.mark.parametrize("categorical", [True, "x0"])
+def test_numbers_that_are_named_as_categories_cannot_be_monotonic(categorical):
+    with pytest.raises(ft.OptionError, match="no order"):
+        ft.cart([(1, "A"), (2, "B")], categorical=categorical, monotonic={"x0": 1})
+
+
+@pytest.mark.parametrize(("labels", "ending"), [("AAA", "in classes=.$"), ("ABC", "'C'.$")])
+def test_only_a_lone_class_is_told_to_name_the_other(labels, ending):
+    with pytest.raises(ft.OptionError, match=ending):
+        ft.cart([[1], [2], [3]], list(labels), monotonic={"x0": 1})
+
+
+def test_an_empty_list_of_classes_is_refused():
+    with pytest.raises(ft.OptionError, match="cannot be empty"):
+        ft.cart(penguins(), classes=[])

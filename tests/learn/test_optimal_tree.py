@@ -46,7 +46,7 @@ def test_the_loss_is_the_number_of_errors():
 def test_with_no_effort_the_tree_is_the_greedy_one():
     report = ft.optimal_report(penguins(), effort=0)
     assert report.tree == ft.cart(penguins(), max_depth=3)
-    assert not report.proved
+    assert (report.proved, report.lower_bound) == (False, 0)
     assert str(report).endswith("not proved: the effort ran out")
 
 
@@ -90,6 +90,20 @@ def test_an_extreme_row_leaves_the_tree_no_worse_than_greedy_but_unproved(rows, 
     report = ft.optimal_report(rows, **options)
     assert (report.loss, report.lower_bound) == (loss, 0)
     assert "vary too widely" in report.shortfall
+
+
+@pytest.mark.parametrize(("factor", "proved"), [(0.7, True), (1.4, False)])
+def test_a_proof_needs_the_leaves_to_cost_under_a_thousandth_of_the_loss(factor, proved):
+    whole, X = factor * 2**36 / 1000, [[0.5], [0.5], [1.5], [1.5]]
+    by_weight = ft.optimal_report(X[:3], list("ABB"), weights=[1, 1, whole], max_depth=1)
+    y = [0, 1, whole**0.5, whole**0.5 + 1]
+    by_variation = ft.optimal_report(X, y, task="regression", max_depth=1)
+    assert by_weight.proved == by_variation.proved == proved
+
+
+def test_tiny_targets_give_the_tree_of_ordinary_ones():
+    X, y = [[0.5], [1.5], [2.5], [3.5], [4.5]], np.array([0, 0, 1, 2, 2]) * 2.0**-700
+    assert len(ft.leaves(ft.optimal_tree(X, y, task="regression", max_depth=2))) == 3
 
 
 def test_a_report_gives_the_bound_that_a_short_search_reached():
@@ -139,6 +153,13 @@ def test_ctrl_c_ends_the_search_and_its_threads(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         ft.optimal_tree(*noisy(5000, 10), max_depth=4, effort=1000, threads=2)
     assert len(sys._current_frames()) == before
+
+
+def test_progress_is_told_of_the_work_as_it_is_done(monkeypatch):
+    steps = []
+    monkeypatch.setattr("frozentree._learn.optimal_trees._in_percent", lambda *_: steps.append)
+    ft.optimal_tree(XOR, progress=True)
+    assert sum(steps) > 0
 
 
 def test_progress_reaches_the_end(capsys):

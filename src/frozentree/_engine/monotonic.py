@@ -51,7 +51,7 @@ def isotonic(tree: ArrayTree, values: Floats) -> Floats:
     preorder = places.argsort()
     *layout, fitted = (field[preorder] for field in fields)
     Kernel(fit_isotonic)(4 * tree.routing_steps(len(tree)), *layout, fitted)
-    return fitted[places] + 0.0
+    return fitted.take(places)
 
 
 def constrained_values(tree: ArrayTree) -> Floats:

@@ -84,7 +84,7 @@ def sweep(
     for backwards in range(2):
         for at in range(size + 2):
             before[at], after[at] = at - 1, at + 1
-        below = min(int(level * size), size - 1)
+        below = int(level * size)
         pivot = below + 1
         total, total_below = ordered.totals[2 * size + 1], ordered.totals[2 * below + 1]
         for remaining in range(size - 1, 0, -1):
@@ -187,13 +187,16 @@ def score_subsets(
     work: Groupings,
     bins: int,
 ) -> None:
-    """In Gray code order, in which each subset differs from the last by one bin."""
-    ordered, subset, weight = sorted_node(work.tallies), 0, found.weights[0] + 0.0
+    """In Gray code order, in which each subset differs from the last by one bin.
+
+    The subset of all the bins is scored too, but its gain is never read.
+    """
+    ordered, subset, weight = sorted_node(work.tallies), 0, found.weights[0]
     lookup = work.tallies.lookup
     empty_group(ordered)
     _move_bin(ordered, 0, 1.0)
     for step in range(1, (1 << bins - 1) + 1):
-        is_allowed = subset + 1 < 1 << bins - 1 and _sides_are_heavy(node, weight, min_leaf)
+        is_allowed = _sides_are_heavy(node, weight, min_leaf)
         work.gains[subset] = gain(ordered, lookup, node.loss) if is_allowed else NO_GAIN
         at = 0  # The bit to flip is the lowest that is set in the step.
         while not step >> at & 1:

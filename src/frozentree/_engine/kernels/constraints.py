@@ -114,7 +114,7 @@ def _meeting_level(
 ) -> float:
     """A level that is the mean of the lower values above it and the upper values below it.
 
-    This is Newton's method from the level given, with bisection wherever that leaves its bracket.
+    This is Newton's method from the level given. Its bracket keeps rounding from making it cycle.
     """
     least, most = -math.inf, math.inf
     for _ in range(2200):  # Enough to bisect the whole range of floats.

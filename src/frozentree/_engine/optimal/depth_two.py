@@ -254,7 +254,7 @@ def _keep_best(search: SearchState, goal: Goal, used: int, results: Floats) -> N
         lighter = min(results[WEIGHT * LANES + lane], results[(WEIGHT + 1) * LANES + lane])
         cost, shape = _in_lane(goal, results, lane)
         key = tie_key(search.chains[lane], search.cuts[lane])
-        is_allowed = goal.min_leaf <= 0 or lighter >= goal.min_leaf
+        is_allowed = lighter >= goal.min_leaf
         if is_allowed and is_better(cost, key, state[COST], state[KEY], TIE * goal.leaf_cost):
             state[COST], state[KEY], state[SHAPE] = cost, key, shape
             state[BEST_CHAIN], state[CUT] = search.chains[lane], search.cuts[lane]
