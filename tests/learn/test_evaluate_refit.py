@@ -18,8 +18,15 @@ def test_a_row_with_repeats_counts_as_so_many_copies(function):
     assert function(TREE, COUNTED, repeats="n") == expected
     assert function(TREE, COUNTED, repeats=[3, 1, 0, 4]) == expected
     assert function(TREE, duckdb.from_df(COUNTED), repeats="n") == expected
+    doubled = function(TREE, COUNTED, weights=[2] * 4, repeats="n")
+    assert doubled == function(TREE, COPIES, weights=[2] * 8)
 
 
-def test_weights_and_repeats_together_are_refused_with_the_way_out():
+def test_a_database_that_is_not_fetched_counts_repeats_too():
+    found = ft.evaluate(TREE, duckdb.from_df(COUNTED), repeats="n", memory=0)
+    assert found == ft.evaluate(TREE, COPIES)
+
+
+def test_a_database_refuses_weights_and_repeats_together_with_the_way_out():
     with pytest.raises(ft.OptionError, match="their product"):
-        ft.evaluate(TREE, COUNTED, weights="n", repeats="n")
+        ft.evaluate(TREE, duckdb.from_df(COUNTED), weights="n", repeats="n")

@@ -6,7 +6,7 @@ from typing import Any
 from frozentree._apply import evaluation, refitting
 from frozentree._apply.evaluation import Evaluation
 from frozentree._database.large_table import LargeTable
-from frozentree._database.remote_table import scoring_table
+from frozentree._database.remote_table import RemoteTable, scoring_table
 from frozentree._learn.options import check_number
 from frozentree._model.errors import OptionError
 from frozentree._model.tree import Tree
@@ -32,15 +32,13 @@ def evaluate(
     >>> print(evaluate(tree, [(25, "no"), (28, "yes"), (41, "yes"), (50, "yes")]))
     accuracy 75.0%, AUC 0.833, log loss 9.011, Brier 0.250 on 4 rows
     """
-    check_number("memory", memory, 0, whole=True)
-    weights = row_weights(weights, repeats)
-    if remote := scoring_table(tree, data, y, target, weights, memory):
+    if remote := in_database(tree, data, y, target, weights, repeats, memory):
         if not remote.fits:
             from frozentree._database import summaries  # It needs PyArrow.
 
             return summaries.evaluate_large(tree, LargeTable(remote, not tree.target.classes))
         data = remote.fetch()
-    return evaluation.evaluate(tree, data, y, target=target, weights=weights)
+    return evaluation.evaluate(tree, data, y, target=target, weights=weights, repeats=repeats)
 
 
 def refit(
@@ -65,22 +63,28 @@ def refit(
     >>> refit(tree, [(25, "no"), (41, "yes")]).root.right
     Leaf('yes', stats=Counts(per_class={'yes': 1.0}))
     """
-    check_number("memory", memory, 0, whole=True)
-    weights = row_weights(weights, repeats)
-    if remote := scoring_table(tree, data, y, target, weights, memory):
+    if remote := in_database(tree, data, y, target, weights, repeats, memory):
         if not remote.fits:
             from frozentree._database import summaries  # It needs PyArrow.
 
             summary = summaries.summary_of(LargeTable(remote, not tree.target.classes), tree)
             return summaries.refit_to_summary(tree, summary, costs)
         data = remote.fetch()
-    return refitting.refit(tree, data, y, target=target, weights=weights, costs=costs)
+    return refitting.refit(
+        tree, data, y, target=target, weights=weights, repeats=repeats, costs=costs
+    )
 
 
-def row_weights(weights: Any, repeats: Any) -> Any:
-    """Scoring and refitting judge no evidence, so a row that repeats k times just weighs k."""
-    if weights is not None and repeats is not None:
+def in_database(
+    tree: Tree, data: Data, y: Any, target: Any, weights: Any, repeats: Any, memory: int | None
+) -> RemoteTable | None:
+    """What the tree reads of a table in DuckDB or Spark, or `None` if the table is in memory."""
+    check_number("memory", memory, 0, whole=True)
+    # Scoring and refitting judge no evidence, so a row that repeats k times just weighs k.
+    remote = scoring_table(tree, data, y, target, repeats if weights is None else weights, memory)
+    if remote and weights is not None and repeats is not None:
         raise OptionError(
-            "Give weights= or repeats= here. For both, pass their product as weights=."
+            f"In {remote.source.name}, give weights= or repeats=. For both, name a column with "
+            "their product in weights=."
         )
-    return weights if repeats is None else repeats
+    return remote

@@ -10,7 +10,6 @@ import numpy as np
 
 from frozentree._apply.labelled import read_labelled, require_known_labels
 from frozentree._apply.routed_rows import arrays_of, stops_of
-from frozentree._database.remote_table import scoring_table
 from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.criteria import CLASS_CRITERIA, row_losses
 from frozentree._engine.jit.signatures import Flags, Floats, Ints
@@ -19,7 +18,7 @@ from frozentree._engine.leaf_values import with_positive_rates
 from frozentree._engine.monotonic import constrained_values, is_monotonic, with_constrained_values
 from frozentree._engine.node_stats import ClassStats
 from frozentree._engine.to_nodes import grafted, nodes_of, to_nodes
-from frozentree._learn.evaluate_refit import row_weights
+from frozentree._learn.evaluate_refit import in_database
 from frozentree._learn.options import check_number, chosen
 from frozentree._learn.row_sums import ways_up
 from frozentree._model.columns import costed
@@ -122,11 +121,10 @@ def prune_reduced_error(
 
     Stats and predictions stay those of training. A table in DuckDB or Spark must fit in `memory`.
     """
-    tree, weights = _prunable(tree, costs), row_weights(weights, repeats)
-    check_number("memory", memory, 0, whole=True)
-    if remote := scoring_table(tree, data, y, target, weights, memory):
+    tree = _prunable(tree, costs)
+    if remote := in_database(tree, data, y, target, weights, repeats, memory):
         data = remote.fetch()
-    columns, table = read_labelled(tree, data, y, target, weights)
+    columns, table = read_labelled(tree, data, y, target, weights, repeats)
     require_known_labels(tree, table)
     arrays, stops = arrays_of(tree), stops_of(tree, columns, len(table.y))
     # A row counts at the leaf or default where it stops, and at each split above as if it were cut.
