@@ -3,7 +3,7 @@
 import pickle
 import sys
 import threading
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -99,6 +99,14 @@ def test_a_proof_needs_the_leaves_to_cost_under_a_thousandth_of_the_loss(factor,
     y = [0, 1, whole**0.5, whole**0.5 + 1]
     by_variation = ft.optimal_report(X, y, task="regression", max_depth=1)
     assert by_weight.proved == by_variation.proved == proved
+
+
+@pytest.mark.parametrize(("bits", "leaves"), [(2, (1, 2)), (3, (3, 1))])
+def test_of_equal_ways_to_share_the_leaves_the_same_one_is_always_kept(bits, leaves):
+    """No rule prefers either way. This keeps a change to the search from changing such trees."""
+    parity = [(*row, sum(row) % 2) for row in product([0.0, 1.0], repeat=bits)]
+    root = ft.optimal_tree(parity, max_depth=bits, max_leaves=bits + 1).root
+    assert (len(ft.leaves(root.left)), len(ft.leaves(root.right))) == leaves
 
 
 def test_tiny_targets_give_the_tree_of_ordinary_ones():
