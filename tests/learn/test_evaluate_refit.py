@@ -27,6 +27,13 @@ def test_a_database_that_is_not_fetched_counts_repeats_too():
     assert found == ft.evaluate(TREE, COPIES)
 
 
-def test_a_database_refuses_weights_and_repeats_together_with_the_way_out():
-    with pytest.raises(ft.OptionError, match="their product"):
-        ft.evaluate(TREE, duckdb.from_df(COUNTED), weights="n", repeats="n")
+@pytest.mark.parametrize("memory", [0, None])
+@pytest.mark.parametrize("function", [ft.evaluate, ft.refit])
+def test_a_database_multiplies_weights_and_repeats(function, memory):
+    found = function(TREE, duckdb.from_df(COUNTED), weights="n", repeats="n", memory=memory)
+    assert found == function(TREE, COUNTED, weights=COUNTED.n**2)
+
+
+def test_a_weight_is_not_called_a_number_of_rows():
+    assert str(ft.evaluate(TREE, COUNTED, repeats="n")).endswith("on 8 rows")
+    assert str(ft.evaluate(TREE, COUNTED, weights="n")).endswith("on a weight of 8")

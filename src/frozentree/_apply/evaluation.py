@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, final
+from typing import final
 
 import attrs
 import numpy as np
 
-from frozentree._apply.labelled import read_labelled, require_known_labels
+from frozentree._apply.labelled import Labelled, require_known_labels
 from frozentree._apply.predicting import probabilities
 from frozentree._apply.routed_rows import arrays_of, stops_of
 from frozentree._apply.scores import auc, brier_scale, log_loss
@@ -20,7 +20,6 @@ from frozentree._model.errors import DataError, TreeError
 from frozentree._model.frozendict import FrozenDict, frozen
 from frozentree._model.losses import named_score
 from frozentree._model.tree import Tree, derived
-from frozentree._table.containers import Data
 from frozentree._table.raw_columns import Array
 from frozentree._table.typed_table import TypedTable
 
@@ -49,6 +48,7 @@ class Evaluation:
     scores: Mapping[Cell, float] = attrs.field(converter=frozen)
     confusion: Mapping[Cell, Mapping[Cell, float]] = attrs.field(converter=_frozen_rows)
     unseen: float = attrs.field(default=0.0, kw_only=True)
+    is_weighted: bool = attrs.field(default=False, kw_only=True, eq=False, repr=False)
 
     def _score(self, name: str) -> float:
         if name not in self.scores:
@@ -137,6 +137,8 @@ class Evaluation:
 
     def __str__(self) -> str:
         rows = f"on {self.weight:,.10g} row" + "s" * (self.weight != 1)
+        if self.is_weighted:
+            rows = f"on a weight of {self.weight:,.10g}"
         if self.unseen:
             rows += f", {self.unseen:,.10g} decided by an unseen category"
         if not self.confusion:
@@ -149,17 +151,8 @@ class Evaluation:
         return f"accuracy {self.accuracy:.1%}{area}, {losses} {rows}"
 
 
-def evaluate(
-    tree: Tree,
-    data: Data,
-    y: Any = None,
-    *,
-    target: str | int | None = None,
-    weights: Any = None,
-    repeats: Any = None,
-) -> Evaluation:
-    """`frozentree.evaluate`, for a table in memory."""
-    columns, table = read_labelled(tree, data, y, target, weights, repeats)
+def evaluation_of(tree: Tree, rows: Labelled) -> Evaluation:
+    columns, table = rows
     require_known_labels(tree, table)
     stops = stops_of(tree, columns, len(table.y))
     weights = table.row_weights()

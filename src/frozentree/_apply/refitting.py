@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from frozentree._apply.labelled import read_labelled
+from frozentree._apply.labelled import Labelled
 from frozentree._apply.routed_rows import codes_of
 from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.encoding import stacked
@@ -19,23 +19,12 @@ from frozentree._model.errors import DataError
 from frozentree._model.nodes import Leaf, MultiwaySplit, nodes
 from frozentree._model.reading import RowReader
 from frozentree._model.tree import Tree, derived
-from frozentree._table.containers import Data
 from frozentree._table.raw_columns import RawColumn, as_coded, occurring
 from frozentree._table.typed_table import TypedTable
 
 
-def refit(
-    tree: Tree,
-    data: Data,
-    y: Any = None,
-    *,
-    target: str | int | None = None,
-    weights: Any = None,
-    repeats: Any = None,
-    costs: Mapping[Any, float] | None = None,
-) -> Tree:
-    """`frozentree.refit`, for a table in memory."""
-    columns, table = read_labelled(tree, data, y, target, weights, repeats)
+def refitted_tree(tree: Tree, rows: Labelled, costs: Mapping[Any, float] | None) -> Tree:
+    columns, table = rows
     if len(table.target.classes) > 2 and any(feature.monotonic for feature in tree.features):
         raise DataError(
             f"A monotonic tree has two classes, but with these rows it would have "

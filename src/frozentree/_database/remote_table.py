@@ -108,15 +108,27 @@ def training_table(data: Data, y: Any, options: Mapping[str, Any]) -> RemoteTabl
 
 
 def scoring_table(
-    tree: Tree, data: Data, y: Any, target: str | int | None, weights: Any, memory: int | None
+    tree: Tree,
+    data: Data,
+    y: Any,
+    target: str | int | None,
+    options: Mapping[str, Any],
+    memory: int | None,
 ) -> RemoteTable | None:
-    """What a tree reads of a labelled table, or `None` if the table is in memory."""
+    """What a tree reads of a labelled table, or `None` if the table is in memory.
+
+    `options` has `weights` and `repeats`.
+    """
     if not (source := source_of(data)):
         return None
-    header, reader = _header(source, y, {"weights": weights}), derived(tree, RowReader)
+    header, reader = _header(source, y, options), derived(tree, RowReader)
     names = header.columns
     target = names[place_of(header, tree.target.name if target is None else target, "target")]
-    per_row = {} if weights is None else {"weights": names[place_of(header, weights, "weights")]}
+    per_row = {
+        option: names[place_of(header, name, option)]
+        for option, name in options.items()
+        if name is not None
+    }
     by_name = reader.require(dict(zip(header.names or (), names, strict=True)))
     tested = {cell.name: by_name[cell.name] for cell in reader.cells}
     markers_are_gaps = not any(is_marker(str(label)) for label in tree.target.classes)

@@ -12,8 +12,9 @@ import attrs
 import numpy as np
 import pyarrow as pa
 
-from frozentree._apply.evaluation import Evaluation, evaluate
-from frozentree._apply.refitting import refit
+from frozentree._apply.evaluation import Evaluation, evaluation_of
+from frozentree._apply.labelled import read_labelled
+from frozentree._apply.refitting import refitted_tree
 from frozentree._database.histograms import MOMENTS, OFFSET, Extent, offset_sql, target_extents
 from frozentree._database.large_table import (
     LABEL,
@@ -38,7 +39,7 @@ from frozentree._model.walking import fold, leaves
 def evaluate_large(tree: Tree, large: LargeTable) -> Evaluation:
     with without_row_numbers():
         summary = summary_of(large, tree, _unseen_tests(large, tree))
-        found = evaluate(tree, summary, target=LABEL, weights=WEIGHT)
+        found = evaluation_of(tree, read_labelled(tree, summary, None, LABEL, WEIGHT))
     if tree.target.classes:
         return found
     # This is the one score that the leaves' means and variances do not give.
@@ -61,7 +62,7 @@ def _unseen_tests(large: LargeTable, tree: Tree) -> list[str]:
 
 def refit_to_summary(tree: Tree, summary: Arrow, costs: Mapping[Any, float] | None = None) -> Tree:
     with without_row_numbers():
-        return refit(tree, summary, target=LABEL, weights=WEIGHT, costs=costs)
+        return refitted_tree(tree, read_labelled(tree, summary, None, LABEL, WEIGHT), costs)
 
 
 def summary_of(large: LargeTable, tree: Tree, apart: Sequence[str] = ()) -> Arrow:

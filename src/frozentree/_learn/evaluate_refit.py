@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from frozentree._apply import evaluation, refitting
-from frozentree._apply.evaluation import Evaluation
+import attrs
+
+from frozentree._apply.evaluation import Evaluation, evaluation_of
+from frozentree._apply.labelled import read_labelled
+from frozentree._apply.refitting import refitted_tree
 from frozentree._database.large_table import LargeTable
 from frozentree._database.remote_table import RemoteTable, scoring_table
 from frozentree._learn.options import check_number
-from frozentree._model.errors import OptionError
 from frozentree._model.tree import Tree
 from frozentree._table.containers import Data
 
@@ -32,13 +34,15 @@ def evaluate(
     >>> print(evaluate(tree, [(25, "no"), (28, "yes"), (41, "yes"), (50, "yes")]))
     accuracy 75.0%, AUC 0.833, log loss 9.011, Brier 0.250 on 4 rows
     """
-    if remote := in_database(tree, data, y, target, weights, repeats, memory):
-        if not remote.fits:
-            from frozentree._database import summaries  # It needs PyArrow.
+    remote = in_database(tree, data, y, target, weights, repeats, memory)
+    if remote and not remote.fits:
+        from frozentree._database import summaries  # It needs PyArrow.
 
-            return summaries.evaluate_large(tree, LargeTable(remote, not tree.target.classes))
-        data = remote.fetch()
-    return evaluation.evaluate(tree, data, y, target=target, weights=weights, repeats=repeats)
+        found = summaries.evaluate_large(tree, LargeTable(remote, not tree.target.classes))
+    else:
+        rows = read_labelled(tree, remote.fetch() if remote else data, y, target, weights, repeats)
+        found = evaluation_of(tree, rows)
+    return found if weights is None else attrs.evolve(found, is_weighted=True)
 
 
 def refit(
@@ -70,9 +74,7 @@ def refit(
             summary = summaries.summary_of(LargeTable(remote, not tree.target.classes), tree)
             return summaries.refit_to_summary(tree, summary, costs)
         data = remote.fetch()
-    return refitting.refit(
-        tree, data, y, target=target, weights=weights, repeats=repeats, costs=costs
-    )
+    return refitted_tree(tree, read_labelled(tree, data, y, target, weights, repeats), costs)
 
 
 def in_database(
@@ -80,11 +82,4 @@ def in_database(
 ) -> RemoteTable | None:
     """What the tree reads of a table in DuckDB or Spark, or `None` if the table is in memory."""
     check_number("memory", memory, 0, whole=True)
-    # Scoring and refitting judge no evidence, so a row that repeats k times just weighs k.
-    remote = scoring_table(tree, data, y, target, repeats if weights is None else weights, memory)
-    if remote and weights is not None and repeats is not None:
-        raise OptionError(
-            f"In {remote.source.name}, give weights= or repeats=. For both, name a column with "
-            "their product in weights=."
-        )
-    return remote
+    return scoring_table(tree, data, y, target, {"weights": weights, "repeats": repeats}, memory)
