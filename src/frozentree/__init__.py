@@ -48,7 +48,7 @@ from frozentree._storage.nested import from_nested_dict, to_nested_dict
 # What needs NumPy or an extra loads on first use. A type checker sees plain imports.
 if _typing.TYPE_CHECKING:
     from frozentree._apply.evaluation import Evaluation
-    from frozentree._apply.leaf_numbers import leaf_ids
+    from frozentree._apply.leaf_ids import leaf_ids
     from frozentree._apply.predicting import predict_many, predict_proba_many
     from frozentree._engine.precompiling import precompile
     from frozentree._explain.segmenting import ComparedSegment, Segment, Segments, segments
@@ -85,7 +85,7 @@ else:
         "_apply.evaluation": ("Evaluation",),
         "_apply.predicting": ("predict_many", "predict_proba_many"),
         "_engine.precompiling": ("precompile",),
-        "_apply.leaf_numbers": ("leaf_ids",),
+        "_apply.leaf_ids": ("leaf_ids",),
         "_explain.shapley": ("ShapValues", "shap_values"),
         "_explain.segmenting": ("ComparedSegment", "Segment", "Segments", "segments"),
         "_learn.cut_ranking": ("rank_thresholds",),

@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 
 import frozentree
-from frozentree._apply.leaf_numbers import leaf_ids
+from frozentree._apply.leaf_ids import leaf_ids
 from frozentree._apply.predicting import predict_many, predict_proba_many
 from frozentree._learn.options import CriterionName, Splits, Task, check_number, chosen
-from frozentree._model.cells import listed, shown, to_cell
+from frozentree._model.cells import to_cell
 from frozentree._model.errors import DataError, OptionError, needs_extra
 from frozentree._model.losses import Loss
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import Node
 from frozentree._model.tree import Tree
 from frozentree._table.containers import raw_table, require_same_order

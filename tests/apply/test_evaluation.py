@@ -87,7 +87,7 @@ def test_a_new_category_counts_only_where_a_split_on_the_way_tests_it(learner):
     tree = learner([(0.5, "a", "P"), (0.5, "b", "P")] * 2 + [(1.5, "a", "Q"), (1.5, "b", "R")])
     rows = [(0.5, "new", "P"), (1.5, "new", "Q"), (1.5, " B", "R")]
     result = ft.evaluate(tree, rows, weights=[1, 2, 4])
-    assert str(result).endswith("on 7 rows, 2 decided by an unseen category")
+    assert str(result).endswith("on a weight of 7, 2 decided by an unseen category")
 
 
 def test_rows_of_one_class_have_no_auc():
@@ -115,7 +115,7 @@ def test_a_regression_trees_scores_are_weighted_means():
     tree = ft.regression_tree([(0, 0), (1, 10)])
     result = ft.evaluate(tree, [(0, 3), (1, 9)], weights=[1, 3])
     assert (result.rmse, result.mae, result.r2) == pytest.approx((3**0.5, 1.5, 1 - 3 / 6.75))
-    assert str(result) == "RMSE 1.732, MAE 1.5, R2 0.556 on 4 rows"
+    assert str(result) == "RMSE 1.732, MAE 1.5, R2 0.556 on a weight of 4"
     assert [ft.evaluate(tree, [(0, target)] * 2).r2 for target in (0, 1)] == [1, 0]
 
 

@@ -26,7 +26,7 @@ from frozentree._engine.kernels.structs import (
 )
 from frozentree._engine.packing import pack
 from frozentree._engine.tallies import new_tallies
-from frozentree._engine.workspace import stages_for
+from frozentree._engine.workspace import kernels_for
 from frozentree._learn.constraining import with_loss
 from frozentree._learn.job import table_for
 from frozentree._table.typed_columns import ReadOptions
@@ -135,7 +135,7 @@ def node_of(criterion, weighing, rows, values, classes=2, categorical=False, shi
     for memory in *space.tallies[1:5], *space.histogram, *space.groupings[1:], *space.buffers:
         memory[:] = random.integers(3, 99, len(memory))
     kinds = THRESHOLD, MULTIWAY, SUBSETS
-    stages = stages_for(module, SearchOptions(min_leaf=1), kinds, weighing != "none", classes)
+    stages = kernels_for(module, SearchOptions(min_leaf=1), kinds, weighing != "none", classes)
     summary = run(stages.summarise, packed.rows, space.tallies, packed.cells[-1])
     loss = (CLASSES | LOSSES)[criterion]
     return Node(x, y, weights, costed, loss, stages, packed, space, summary)
@@ -159,10 +159,12 @@ def test_a_node_is_summarised_by_its_weights_and_its_loss(criterion, weighing, r
     assert summary.impurity == pytest.approx(impurity)
     if criterion in CLASSES:
         assert summary.majority == np.bincount(node.y, node.costed).argmax()
-        assert summary.bit * summary.weight == pytest.approx(summary.costed)
+        assert summary.gain_per_bit * summary.weight == pytest.approx(summary.costed)
     else:
         nats = 2 if criterion in ("squared_error", "poisson") else 1
-        assert summary.bit * summary.weight == pytest.approx(nats * math.log(2) * impurity, 1e-3)
+        assert summary.gain_per_bit * summary.weight == pytest.approx(
+            nats * math.log(2) * impurity, 1e-3
+        )
 
 
 @EVERY

@@ -15,10 +15,10 @@ from frozentree._threads import ThreadPool
 from tests.engine.test_search import groups
 
 
-def root_score(rows, recipe, splits=SUBSETS, criterion=entropy, **options):
+def root_score(rows, search, splits=SUBSETS, criterion=entropy, **options):
     """What the first column scores at the root, summed over its rows."""
     table = table_for(rows, None, options, ReadOptions(regression=criterion is squared_error))
-    grower = Grower(pack(table, splits, ThreadPool(1)), criterion, recipe, ThreadPool(1))
+    grower = Grower(pack(table, splits, ThreadPool(1)), criterion, search, ThreadPool(1))
     [space], [log] = grower.spaces, grower.logs
     log.pending[:3], log.sizes[:] = (0, len(rows), 0), (1, 0, 0)
     grower._advance(space, log, SCORE, 0, 1, 0)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import frozentree as ft
 from frozentree import AtMost, BinarySplit, Leaf, Moments, MultiwaySplit, Tree, reference
-from frozentree._apply import attributing
+from frozentree._apply import shap_arrays
 from frozentree._engine.jit import policy
 from frozentree.datasets import penguins, play_tennis
 from frozentree.testing import strategies
@@ -76,8 +76,8 @@ def test_batches_and_threads_change_nothing(monkeypatch):
     tree = ft.cart(penguins())
     with policy.compiled(True):
         whole = ft.shap_values(tree, penguins())
-        monkeypatch.setattr(attributing, "_BATCH_ROWS", 5)
-        monkeypatch.setattr(attributing, "_JOB_CELLS", 100)
+        monkeypatch.setattr(shap_arrays, "_BATCH_ROWS", 5)
+        monkeypatch.setattr(shap_arrays, "_JOB_CELLS", 100)
         assert ft.shap_values(tree, penguins()) == whole
     totals = whole.values.sum(axis=1) + whole.base_values
     assert totals == pytest.approx(ft.predict_proba_many(tree, penguins()), abs=1e-12)

@@ -11,15 +11,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import frozentree as ft
-from frozentree._model.cells import (
-    in_order,
-    listed,
-    midpoint,
-    parse_date,
-    parse_number,
-    shown,
-    to_cell,
-)
+from frozentree._model.cells import in_order, midpoint, parse_date, parse_number, to_cell
+from frozentree._model.messages import listed, shown
 from frozentree.testing.strategies import CELLS
 
 EAST = timezone(timedelta(hours=1))

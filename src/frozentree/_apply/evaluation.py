@@ -143,8 +143,10 @@ class Evaluation:
             rows += f", {self.unseen:,.10g} decided by an unseen category"
         if not self.confusion:
             names = {"poisson_deviance": "Poisson deviance", "pinball_loss": "pinball loss"}
-            own = "".join(f"{names[n]} {self.scores[n]:.4g}, " for n in names if n in self.scores)
-            return f"{own}RMSE {self.rmse:.4g}, MAE {self.mae:.4g}, R2 {self.r2:.3f} {rows}"
+            by_loss = "".join(
+                f"{names[n]} {self.scores[n]:.4g}, " for n in names if n in self.scores
+            )
+            return f"{by_loss}RMSE {self.rmse:.4g}, MAE {self.mae:.4g}, R2 {self.r2:.3f} {rows}"
         cost = f", cost {self.cost:.4g}" if self.cost != self.error else ""
         area = f", AUC {self.auc:.3f}" if "auc" in self.scores else ""
         losses = f"log loss {self.log_loss:.3f}, Brier {self.brier:.3f}{cost}"
@@ -243,9 +245,9 @@ def _mean_auc(matrix: ClassMatrix, hits: Floats, others: Floats, totals: Floats)
     order, areas = matrix.classes.argsort(), []
     edges = matrix.classes[order].searchsorted(np.arange(len(totals) + 1))
     for label in [1] if len(totals) == 2 else np.flatnonzero(totals).tolist():
-        own = order[edges[label] : edges[label + 1]]
-        counts = np.column_stack([others[own], hits[own]])
+        entries = order[edges[label] : edges[label + 1]]
+        counts = np.column_stack([others[entries], hits[entries]])
         rest = np.array([np.delete(totals, label).sum(), totals[label]]) - counts.sum(axis=0)
-        shares = np.append(matrix.values[own], 0.0)
+        shares = np.append(matrix.values[entries], 0.0)
         areas.append(auc(np.column_stack([1 - shares, shares]), np.vstack([counts, rest.clip(0)])))
     return float(np.mean(areas))

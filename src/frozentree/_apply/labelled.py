@@ -6,9 +6,10 @@ import numpy as np
 
 from frozentree._apply.routed_rows import names_for, tested_columns
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import Cell, is_marker, listed, tidy
+from frozentree._model.cells import Cell, is_marker, tidy
 from frozentree._model.columns import Feature, Target
 from frozentree._model.errors import DataError
+from frozentree._model.messages import listed
 from frozentree._model.reading import matching_name
 from frozentree._model.tree import Tree, require_tree
 from frozentree._table.containers import Data, RawTable, raw_table, require_same_order
@@ -30,7 +31,7 @@ def read_labelled(
     tree: Tree, data: Data, y: Any, target: str | int | None, weights: Any, repeats: Any = None
 ) -> Labelled:
     table = data if isinstance(data, RawTable) else raw_table(data)
-    own = require_tree(tree).target
+    trained = require_tree(tree).target
     if not table.height:
         raise DataError("The table has no rows.")
     require_same_order(table.index, *map(pandas_index, (y, weights, repeats)))
@@ -38,19 +39,19 @@ def read_labelled(
     if y is None and table.names is None:
         y, table = _without_labels(table, len(tree.features), target)
     elif y is None:
-        y = table.columns[place_of(table, own.name if target is None else target, "target")]
+        y = table.columns[place_of(table, trained.name if target is None else target, "target")]
     if isinstance(weights, str):
         weights = table.columns[place_of(table, weights, "weights")]
     if isinstance(repeats, str):
         repeats = table.columns[place_of(table, repeats, "repeats")]
-    labels = column_of(y, own.name, table.height)
-    filled = filled_rows(table, labels, not any(is_marker(str(label)) for label in own.classes))
+    labels = column_of(y, trained.name, table.height)
+    filled = filled_rows(table, labels, not any(is_marker(str(label)) for label in trained.classes))
     reader = ColumnReader(table.height, weights, repeats, filled)
-    found = reader.check(own.name, reader.of_kept(labels), lambda raw: _labels(raw, own))
+    found = reader.check(trained.name, reader.of_kept(labels), lambda raw: _labels(raw, trained))
     reader.finish()
     assert found is not None
     columns = {name: reader.of_kept(raw) for name, raw in tested_columns(tree, table).items()}
-    new = Target(own.name, found[1], costs=own.costs, loss=own.loss)
+    new = Target(trained.name, found[1], costs=trained.costs, loss=trained.loss)
     labelled = TypedTable(tree.features, [], new, found[0], reader.weights, reader.repeats)
     labelled.require_valid_targets()
     return Labelled(columns, labelled)

@@ -9,7 +9,7 @@ import numpy as np
 
 from frozentree._apply.intervals import Estimate, from_rows
 from frozentree._apply.labelled import read_labelled, require_known_labels
-from frozentree._apply.leaf_numbers import ids_by_node
+from frozentree._apply.leaf_ids import ids_by_node
 from frozentree._apply.routed_rows import names_for, stops_of
 from frozentree._engine.jit.signatures import Floats, Ints
 from frozentree._engine.node_stats import MomentStats, measure
@@ -74,10 +74,16 @@ def _estimates(table: TypedTable, ids: Ints, label_at: Callable[[int], Cell]) ->
     stats = measure(table, order, np.zeros_like(sizes), starts, sizes)
     for at in np.flatnonzero(sizes).tolist():
         rows = order[starts[at] : starts[at] + sizes[at]]
-        own, targets = weights[rows], table.y[rows]
+        leaf_weights, targets = weights[rows], table.y[rows]
         if isinstance(stats, MomentStats):
             centre = float(stats.values(np.empty(0))[at])
-            yield from_rows(targets, own, repeats[rows], table.target.loss, centre)
+            yield from_rows(targets, leaf_weights, repeats[rows], table.target.loss, centre)
         else:
             hits = targets == position[label_at(at)]
-            yield from_rows(hits, own, repeats[rows], None, float(own[hits].sum() / own.sum()))
+            yield from_rows(
+                hits,
+                leaf_weights,
+                repeats[rows],
+                None,
+                float(leaf_weights[hits].sum() / leaf_weights.sum()),
+            )

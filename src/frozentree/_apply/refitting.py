@@ -14,8 +14,9 @@ from frozentree._engine.from_nodes import splits_from_nodes
 from frozentree._engine.jit.signatures import Ints
 from frozentree._engine.leaf_values import constrained
 from frozentree._engine.to_nodes import to_tree
-from frozentree._model.cells import Cell, listed, tidy
+from frozentree._model.cells import Cell, tidy
 from frozentree._model.errors import DataError
+from frozentree._model.messages import listed
 from frozentree._model.nodes import Leaf, MultiwaySplit, nodes
 from frozentree._model.reading import RowReader
 from frozentree._model.tree import Tree, derived
@@ -43,15 +44,17 @@ def refitted(
     readers, size = derived(tree, RowReader).cells, len(table.y)
     multiway = {node.feature for node in nodes(tree.root) if isinstance(node, MultiwaySplit)}
     found = {
-        own.name: [tidy(own.read(cell)) for cell in occurring(as_coded(columns[own.name]))]
-        for own in readers
-        if own.name in multiway
+        reader.name: [tidy(reader.read(cell)) for cell in occurring(as_coded(columns[reader.name]))]
+        for reader in readers
+        if reader.name in multiway
     }
     arrays = splits_from_nodes(tree, found)
     pairs = zip(readers, arrays.encodings, strict=True)
-    cells = stacked([codes_of(columns[own.name], own, encoding) for own, encoding in pairs], size)
-    arrays, leaves = arrays.widened(cells)
-    arrays = arrays.measured(table, leaves)
+    cells = stacked(
+        [codes_of(columns[reader.name], reader, encoding) for reader, encoding in pairs], size
+    )
+    arrays, leaves = arrays.with_new_branches(cells)
+    arrays = arrays.with_stats_of(table, leaves)
     values, index = arrays.values.copy(), {c: at for at, c in enumerate(table.target.classes)}
     for at in np.flatnonzero(arrays.stats.weights == 0).tolist():
         kept = _kept_value(arrays.nodes[at], index)

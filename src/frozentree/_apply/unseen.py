@@ -26,5 +26,5 @@ def decided_by_unseen(tree: Tree, columns: Mapping[str, RawColumn], stops: Ints)
         if is_new.any():
             is_right = np.zeros(len(arrays), dtype=bool)
             is_right[arrays.first_child[binary[arrays.splits.feature[binary] == feature]] + 1] = 1
-            decided |= is_new[column.codes] & arrays.summed_down(is_right)[stops]
+            decided |= is_new[column.codes] & arrays.path_sums(is_right)[stops]
     return decided

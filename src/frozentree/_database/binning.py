@@ -91,7 +91,7 @@ def binned(
         return values[column.feature.name].keys is None and _is_identifier(large, column)
 
     with without_row_numbers():
-        table = read(pa.table(stand_ins), reading._replace(is_whole_identifier=is_identifier))
+        table = read(pa.table(stand_ins), reading._replace(is_identifier_in_database=is_identifier))
 
     columns = [_binning(large, own, values[own.feature.name], bins) for own in table.columns]
     pairs = zip(table.columns, columns, strict=True)
@@ -130,11 +130,9 @@ def _ranges(large: LargeTable, column: Column, counts: Ints, bins: int) -> Binni
         value = large.source.sql.microseconds.format(value)
     grid = grid_for(column, counts, bins, alias, large.source.dialect)
     levels, first_key = [*grid.edges, math.inf, None], at << 32
-    value, key, codes = (
-        f"CAST({value} AS DOUBLE)",
-        f"{first_key} + {grid.sql}",
-        np.arange(len(levels)),
-    )
+    value = f"CAST({value} AS DOUBLE)"
+    key = f"{first_key} + {grid.sql}"
+    codes = np.arange(len(levels))
     return Binning(alias, value, key, first_key + codes, codes, levels, grid.doubles)
 
 

@@ -39,7 +39,7 @@ from frozentree._model.tree import Tree, trusted_tree
 from frozentree._model.walking import fold, root_of, walk
 from frozentree._table.containers import read_column
 from frozentree._table.raw_columns import Coded, RawColumn, as_coded
-from frozentree._table.typed_columns import Column, by_level
+from frozentree._table.typed_columns import Column, level_codes
 from frozentree._threads import ThreadPool
 
 WIDEST = 256
@@ -231,7 +231,7 @@ class LevelGrower:
         ]
         nodes, labels, weights = map(np.array, zip(*rows, strict=True))
         table = self.table._replace(y=labels, weights=weights, repeats=None)
-        return to_tree(arrays.measured(table, nodes), table.features)
+        return to_tree(arrays.with_stats_of(table, nodes), table.features)
 
     def _router(self, wanted: Sequence[int]) -> Tree:
         """A tree that numbers these leaves from 0, and sends every other row `NOWHERE`."""
@@ -263,7 +263,7 @@ def _column(feature: Feature, raw: RawColumn) -> Column:
         return Column(feature, raw)
     column, own = as_coded(raw), {category: category for category in feature.categories}
     cells = list(map(CellReader(feature).read, column.cells))
-    return Column(feature, *by_level([own.get(cell, cell) for cell in cells], column.codes))
+    return Column(feature, *level_codes([own.get(cell, cell) for cell in cells], column.codes))
 
 
 def _batches(sizes: Mapping[int, int], most: int) -> Iterator[list[int]]:

@@ -5,8 +5,9 @@ from typing import Any
 
 from frozentree._apply.labelled import place_of
 from frozentree._database.sources import Arrow, Source, source_of
-from frozentree._model.cells import MARKERS, is_marker, parse_date, shown
+from frozentree._model.cells import MARKERS, is_marker, parse_date
 from frozentree._model.errors import DataError, OptionError
+from frozentree._model.messages import shown
 from frozentree._model.reading import RowReader
 from frozentree._model.tree import Tree, derived
 from frozentree._table.containers import Data, RawTable, raw_table

@@ -27,8 +27,8 @@ from frozentree._database.large_table import (
 )
 from frozentree._database.sources import Arrow
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import shown
 from frozentree._model.errors import DataError
+from frozentree._model.messages import shown
 from frozentree._model.nodes import Leaf, MultiwaySplit, Node
 from frozentree._model.reading import RowReader
 from frozentree._model.rewriting import with_parts

@@ -21,8 +21,8 @@ from frozentree._draw.layout import (
     text_width,
 )
 from frozentree._draw.sketch import Box, Sketch, sketch
-from frozentree._model.cells import listed, shown
 from frozentree._model.errors import OptionError
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import Node, children, weight_of
 from frozentree._model.tree import Tree
 from frozentree._model.walking import as_tree

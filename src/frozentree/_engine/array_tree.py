@@ -96,7 +96,7 @@ class ArrayTree:
         certain = ClassMatrix(np.arange(size + 1), self.values.astype(np.int64), np.ones(size))
         return (self.probabilities or shares).or_else(shares).or_else(certain)
 
-    def summed_up(self, amounts: Any, add: np.ufunc = np.add) -> Any:
+    def subtree_sums(self, amounts: Any, add: np.ufunc = np.add) -> Any:
         """For each node, the sum of the amounts at it and below it, or another such reduction."""
         totals = np.array(amounts)
         for level in reversed(self.levels):
@@ -106,7 +106,7 @@ class ArrayTree:
             totals[above] = add(totals[above], add.reduceat(totals[level], firsts))
         return totals
 
-    def summed_down(self, amounts: Any) -> Any:
+    def path_sums(self, amounts: Any) -> Any:
         """For each node, the sum of the amounts at it and above it."""
         totals = np.array(amounts)
         for level in self.levels:
@@ -115,15 +115,15 @@ class ArrayTree:
 
     @property
     def depths(self) -> Ints:
-        depths: Ints = self.summed_down((np.arange(len(self)) >= self.n_roots).astype(np.int64))
+        depths: Ints = self.path_sums((np.arange(len(self)) >= self.n_roots).astype(np.int64))
         return depths
 
     def preorder(self) -> Ints:
-        """Each node's place when every node is followed by all that is below it."""
-        sizes = self.summed_up(np.ones(len(self), dtype=np.int64))
+        """Each node's position in preorder."""
+        sizes = self.subtree_sums(np.ones(len(self), dtype=np.int64))
         steps = sizes.cumsum() - sizes
         steps[self.n_roots :] += 1 - steps[self.first_child[self.parents[self.n_roots :]]]
-        places: Ints = self.summed_down(steps)
+        places: Ints = self.path_sums(steps)
         return places
 
     def leaves_in_order(self) -> Ints:
@@ -152,7 +152,7 @@ class ArrayTree:
     def routing_steps(self, rows: int) -> int:
         return rows * len(self).bit_length()
 
-    def encoded(self, columns: Sequence[Column], rows: int) -> Floats:
+    def encode(self, columns: Sequence[Column], rows: int) -> Floats:
         """The codes of the columns that the tree was grown on, for `route`."""
         return stacked([e.codes(c) for e, c in zip(self.encodings, columns, strict=True)], rows)
 
@@ -170,15 +170,15 @@ class ArrayTree:
 
     def kept(self, cuts: Flags) -> Ints:
         """The nodes that are not below any of those marked."""
-        return np.flatnonzero(self.summed_down(cuts.astype(np.int32)) == cuts)
+        return np.flatnonzero(self.path_sums(cuts.astype(np.int32)) == cuts)
 
     def cut(self, cuts: Flags) -> Self:
         """The tree with the marked nodes as leaves."""
         kept = self.kept(cuts)
         return self.take(kept, np.where(cuts, 0, self.n_children)[kept])
 
-    def relinked(self, roots: Iterable[int], children: Callable[[int], Sequence[int]]) -> Self:
-        """The same nodes with other children. `~node` stands for a leaf in the node's likeness."""
+    def with_children(self, roots: Iterable[int], children: Callable[[int], Sequence[int]]) -> Self:
+        """The same nodes with other children. `~node` means that node made into a leaf."""
         order, n_children = list(roots), []
         for node in order:
             n_children.append(len(below := children(node) if node >= 0 else ()))
@@ -189,7 +189,7 @@ class ArrayTree:
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.n_children[node])
 
-    def widened(self, cells: Floats, starts: Ints | None = None) -> tuple[Self, Ints]:
+    def with_new_branches(self, cells: Floats, starts: Ints | None = None) -> tuple[Self, Ints]:
         """The tree with a new leaf wherever a row has no branch, and the leaf of each row."""
         stops = self.route(cells, starts)
         if not len(strays := np.flatnonzero(self.n_children[stops])):
@@ -202,13 +202,17 @@ class ArrayTree:
                 branches[split] = dict(zip(keys, self.children(split), strict=True))
             branches[split][code] = ~split
         splits, keys = self.splits.take(np.arange(len(self))), _missing_last(self.keys)
-        for split, own in branches.items():
+        for split, by_key in branches.items():
             splits.first_key[split] = len(keys)
-            keys += sorted(own)
+            keys += sorted(by_key)
             splits.last_key[split] = len(keys)
         wider = attrs.evolve(self, splits=splits, keys=np.where(np.isinf(keys), np.nan, keys))
-        below = {split: [own[key] for key in sorted(own)] for split, own in branches.items()}
-        wider = wider.relinked(range(self.n_roots), lambda at: below.get(at) or self.children(at))
+        below = {
+            split: [by_key[key] for key in sorted(by_key)] for split, by_key in branches.items()
+        }
+        wider = wider.with_children(
+            range(self.n_roots), lambda at: below.get(at) or self.children(at)
+        )
         return wider, wider.route(cells, starts)
 
     def keys_of(self, splits: Ints) -> Floats:
@@ -217,18 +221,18 @@ class ArrayTree:
         keys: Floats = self.keys[joined_ranges(first, last - first)]
         return keys
 
-    def measured(self, table: TypedTable, leaves: Ints) -> Self:
+    def with_stats_of(self, table: TypedTable, leaves: Ints) -> Self:
         """The tree with stats and values from a table's targets, given the leaf of each row."""
         by = (table.y, leaves) if table.weights is None else (table.weights, table.y, leaves)
         sizes = np.bincount(leaves, minlength=len(self))
         starts = sizes.cumsum() - sizes
-        stats = measure(table, np.lexsort(by), self.n_children, starts, self.summed_up(sizes))
+        stats = measure(table, np.lexsort(by), self.n_children, starts, self.subtree_sums(sizes))
         values = stats.values(table.class_costs())
         return attrs.evolve(
             self, target=table.target, stats=stats, values=values, probabilities=None
         )
 
-    def as_leaves(self, which: Flags) -> Self:
+    def with_leaf_values(self, which: Flags) -> Self:
         """The tree with what the marked nodes would predict as leaves, by their stats alone.
 
         A split that had no rows follows its first leaf.
@@ -236,11 +240,11 @@ class ArrayTree:
         values = np.where(which, self.stats.values(class_costs(self.target)), self.values)
         for at in np.flatnonzero(which & (self.stats.weights == 0))[::-1]:
             values[at] = values[self.first_child[at]]
-        own = self.probabilities and self.probabilities.without(which)
-        return attrs.evolve(self, values=values, probabilities=own)
+        shares = self.probabilities and self.probabilities.without(which)
+        return attrs.evolve(self, values=values, probabilities=shares)
 
     def alphas(self, risks: Floats) -> Floats:
-        """The cost of a leaf, in units of risk, from which each node is a leaf or is gone."""
+        """For each node, the least cost-complexity alpha at which it is a leaf or is cut away."""
         size = len(self)
         heaps = Heaps(risks.copy(), np.empty(size), *np.empty((3, size), dtype=np.int64))
         alphas = np.empty(size)

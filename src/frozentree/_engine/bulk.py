@@ -23,20 +23,20 @@ def objects(items: Iterable[Any], count: int = -1) -> Array:
     return np.fromiter(items, dtype=object, count=count)
 
 
-def made(kind: type, count: int, **fields: Iterable[Any]) -> Array:
+def new_objects(kind: type, count: int, **fields: Iterable[Any]) -> Array:
     """So many objects of a slotted class, with these values in their fields, unchecked."""
     new = objects(starmap(object.__new__, repeat((kind,), count)), count)
-    fill(kind, new, **fields)
+    set_fields(kind, new, **fields)
     return new
 
 
-def fill(kind: type, new: Array, **fields: Iterable[Any]) -> None:
+def set_fields(kind: type, new: Array, **fields: Iterable[Any]) -> None:
     each = new.tolist()
     for name, values in fields.items():
         deque(starmap(getattr(kind, name).__set__, zip(each, values, strict=False)), maxlen=0)
 
 
-def maps(pairs: Iterator[tuple[Cell, Any]], sizes: Ints) -> Array:
+def frozen_dicts(pairs: Iterator[tuple[Cell, Any]], sizes: Ints) -> Array:
     """A `FrozenDict` of each size, from pairs that are already in order."""
     new = list(map(new_dict, repeat(FrozenDict, len(sizes))))
     deque(map(fill_dict, new, map(islice, repeat(pairs), sizes.tolist())), maxlen=0)
@@ -51,7 +51,7 @@ def deduplicated(*fields: Array) -> tuple[Ints, Ints]:
     size = len(fields[0])
     if size < _WORTH_SHARING:
         return np.arange(size), np.arange(size)
-    with np.errstate(all="ignore"):  # Any key will do that mostly sorts equal items together.
+    with np.errstate(all="ignore"):  # A sum of the fields, with odd factors, is a cheap hash.
         order = np.argsort(sum(field * 0.0123 ** (at / 2) for at, field in enumerate(fields)))
     new, which = np.zeros(size, dtype=bool), np.empty(size, dtype=np.intp)
     for field in fields:

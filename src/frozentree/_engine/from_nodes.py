@@ -63,9 +63,9 @@ def splits_from_nodes(tree: Tree, more_levels: Mapping[str, Iterable[Cell]]) -> 
         if not is_multiway and type(test := node.condition) is AtMost:
             splits[at] = feature, 0, 0, False, test.missing, code(test.threshold)
         else:
-            own = [*map(code, in_order(tested_values(node)))]
-            splits[at] = feature, len(keys), len(keys) + len(own), is_multiway, False, 0.0
-            keys += own
+            codes = [*map(code, in_order(tested_values(node)))]
+            splits[at] = feature, len(keys), len(keys) + len(codes), is_multiway, False, 0.0
+            keys += codes
     fields = new_splits(len(nodes))
     for field, values in zip(fields, np.array(splits, dtype=float).T, strict=True):
         field[:] = values
@@ -107,13 +107,13 @@ def _probabilities(
     nodes: Sequence[Any], leaves: Sequence[Leaf | None], index: Mapping[Cell, int]
 ) -> ClassMatrix | None:
     """A default has its own unless it has the stats of its split."""
-    own = [
+    rows = [
         probabilities_of(leaf).items()
         if leaf and (leaf.probabilities or (leaf is not node and leaf.stats != node.stats))
         else ()
         for node, leaf in zip(nodes, leaves, strict=True)
     ]
-    return _class_matrix(own, index) if index and any(own) else None
+    return _class_matrix(rows, index) if index and any(rows) else None
 
 
 def _class_matrix(rows: Sequence[Any], index: Mapping[Cell, int]) -> ClassMatrix:

@@ -30,7 +30,9 @@ def from_records(packed: Packed, records: Ints, codes: Ints, round_down: bool) -
     table, size, records = packed.table, len(records), records.astype(np.int32, copy=False)
     n_children, starts = records[:, BRANCHES].astype(np.int64), records[:, START].astype(np.int64)
     stats = measure(table, packed.listed_rows(), n_children, starts, records[:, END] - starts)
-    first, beside, splits = first_children(n_children), _beside(packed, records), new_splits(size)
+    first = first_children(n_children)
+    beside = _values_beside_cuts(packed, records)
+    splits = new_splits(size)
     layout = records.ravel(), packed.kinds, first, stats.weights, beside.ravel()
     Kernel(describe_splits)(5 * size, *layout, splits)
     # The first key is the one for a split of the missing values from the rest.
@@ -40,21 +42,25 @@ def from_records(packed: Packed, records: Ints, codes: Ints, round_down: bool) -
     for at, (column, kind) in enumerate(zip(table.columns, packed.kinds.tolist(), strict=True)):
         levels = tuple(column.levels[:-1]) if column.levels else None
         if kind == THRESHOLD and (levels is not None or round_down):
-            own = np.flatnonzero(splits.feature == at)
+            nodes = np.flatnonzero(splits.feature == at)
             if column.ranked:
                 # Unseen categories go right, so the heavier side must be there.
-                flipped |= {n for n in own.tolist() if is_heavier_left(stats.weights, first[n])}
+                flipped |= {n for n in nodes.tolist() if is_heavier_left(stats.weights, first[n])}
                 groups = [
-                    _group(column, int(beside[n].sum()) // 2, records[n, MISSING], n in flipped)
-                    for n in own.tolist()
+                    _ordered_group(
+                        column, int(beside[n].sum()) // 2, records[n, MISSING], n in flipped
+                    )
+                    for n in nodes.tolist()
                 ]
-                keys.append(_test_groups(splits, own, groups, sum(map(len, keys))))
+                keys.append(_test_groups(splits, nodes, groups, sum(map(len, keys))))
             elif levels is None:
                 values = np.sort(column.values)
-                below = values.searchsorted(splits.threshold[own], "right") - 1
-                splits.threshold[own] = values[below] + 0.0
+                below = values.searchsorted(splits.threshold[nodes], "right") - 1
+                splits.threshold[nodes] = values[below] + 0.0
             else:
-                levels, splits.threshold[own] = _exact(column, beside[own], round_down)
+                levels, splits.threshold[nodes] = _level_thresholds(
+                    column, beside[nodes], round_down
+                )
         encodings.append(Encoding(column.feature, levels))
 
     tree = ArrayTree(
@@ -69,10 +75,10 @@ def from_records(packed: Packed, records: Ints, codes: Ints, round_down: bool) -
     if not flipped:
         return tree
     roots = range(tree.n_roots)
-    return tree.relinked(roots, lambda at: tree.children(at)[:: -1 if at in flipped else 1])
+    return tree.with_children(roots, lambda at: tree.children(at)[:: -1 if at in flipped else 1])
 
 
-def _beside(packed: Packed, records: Ints) -> Floats:
+def _values_beside_cuts(packed: Packed, records: Ints) -> Floats:
     """For each node, the values or the positions among the levels on both sides of its cut."""
     columns, features = packed.table.columns, records[:, COLUMN]
     cuts = np.append(packed.kinds == THRESHOLD, False).take(features).nonzero()[0]
@@ -87,7 +93,7 @@ def _beside(packed: Packed, records: Ints) -> Floats:
     return beside
 
 
-def _group(column: Column, last_low: int, missing: int, upper: bool) -> list[float]:
+def _ordered_group(column: Column, last_low: int, missing: int, upper: bool) -> list[float]:
     """The codes of the ordered categories on one side of a cut."""
     edge = 0 if missing == MISSING_ALONE else last_low + 1
     codes = range(edge, len(column.levels) - 1) if upper else range(edge)
@@ -103,7 +109,9 @@ def _test_groups(splits: Splits, nodes: Ints, groups: list[list[float]], start: 
     return np.array([code for group in groups for code in group], dtype=float)
 
 
-def _exact(column: Column, beside: Floats, round_down: bool) -> tuple[tuple[Any, ...], Ints]:
+def _level_thresholds(
+    column: Column, beside: Floats, round_down: bool
+) -> tuple[tuple[Any, ...], Ints]:
     """For dates or huge integers: the different thresholds in order, and each split's position."""
     levels: Any = column.levels[:-1]
     thresholds = [midpoint(levels[low], levels[high]) for low, high in beside.astype(int).tolist()]

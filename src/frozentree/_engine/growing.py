@@ -40,10 +40,10 @@ from frozentree._engine.records import Decided, in_level_order, joined
 from frozentree._engine.tallies import new_tallies
 from frozentree._engine.workspace import (
     for_criterion,
+    kernels_for,
     kernels_in,
     new_log,
     new_workspace,
-    stages_for,
 )
 from frozentree._threads import ThreadPool
 
@@ -76,20 +76,22 @@ class Grower:
         self,
         packed: Packed,
         criterion: Criterion,
-        recipe: SearchOptions,
+        search: SearchOptions,
         pool: ThreadPool,
         report: Callable[[int], object] | None = None,
         impurity: UserFunction | None = None,
     ) -> None:
-        self.packed, self.recipe, self.report = packed, recipe, report
+        self.packed, self.search, self.report = packed, search, report
         self.width, size = len(packed.kinds), len(packed.table.y)
         classes, bins = len(packed.table.target.classes), packed.most_bins
         self.columns = Columns(
             packed.cells.ravel(), size, packed.kinds, packed.signs, packed.bounds
         )
         kinds, weighted = set(packed.kinds.tolist()), len(packed.rows.weights) > 0
-        self.stages = stages_for(criterion, recipe, kinds, weighted, classes, len(packed.signs) > 0)
-        self.kernels, self.is_compiled = [ADVANCE, *kernels_in(self.stages)], False
+        self.kernels = kernels_for(
+            criterion, search, kinds, weighted, classes, len(packed.signs) > 0
+        )
+        self.to_load, self.is_compiled = [ADVANCE, *kernels_in(self.kernels)], False
         self.criterion, self.impurity = criterion, impurity
         lookup = lookup_of(criterion, packed.table.target, packed.rows.costed, size)
         self.pool = pool if size * self.width >= SHARED_CELLS // 2 else ThreadPool(1)
@@ -129,7 +131,7 @@ class Grower:
         return self._tree(records, codes, roots)
 
     def _tree(self, records: Ints, codes: Ints, roots: Ints) -> ArrayTree:
-        return from_records(self.packed, in_level_order(records, roots), codes, self.recipe.quinlan)
+        return from_records(self.packed, in_level_order(records, roots), codes, self.search.quinlan)
 
     def decide_some(self, pending: Ints, budget: int) -> Ints:
         """Decide some of the pending nodes, and return those that are then pending."""
@@ -157,9 +159,9 @@ class Grower:
         if not self.is_compiled:
             levels = np.log2(pending[:, END] - pending[:, START])
             levels *= 1 if self.packed.table.target.classes else 2  # Regression trees go deeper.
-            levels = np.minimum(levels, self.recipe.max_depth - pending[:, DEPTH])
+            levels = np.minimum(levels, self.search.max_depth - pending[:, DEPTH])
             steps = self._cells_in(pending) @ (levels + 1) * (SLOWDOWN if self.impurity else 1)
-            self.is_compiled = policy.prepare(self.kernels, steps) and (
+            self.is_compiled = policy.prepare(self.to_load, steps) and (
                 not self.impurity or self.impurity.prepare(steps)
             )
         return self.is_compiled
@@ -190,8 +192,8 @@ class Grower:
         return np.concatenate([shares[0][:0], *queue])
 
     def _advance(self, space: Workspace, log: Log, *job: int) -> None:
-        recipe = for_criterion(self.recipe, self.criterion)
-        fixed = self.stages, self.packed.rows, self.columns, recipe
+        search = for_criterion(self.search, self.criterion)
+        fixed = self.kernels, self.packed.rows, self.columns, search
         try:
             steps = policy.call(ADVANCE, self.is_compiled, *fixed, space, log, *job)
         except Exception:

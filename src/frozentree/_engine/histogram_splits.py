@@ -22,7 +22,7 @@ from frozentree._engine.kernels.structs import (
 )
 from frozentree._engine.packing import in_safe_range, kinds_of
 from frozentree._engine.tallies import new_tallies
-from frozentree._engine.workspace import for_criterion, new_workspace, stages_for
+from frozentree._engine.workspace import for_criterion, kernels_for, new_workspace
 from frozentree._model.cells import midpoint
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
@@ -66,19 +66,19 @@ class HistogramSplitter:
         ranged: Sequence[bool],
         criterion: Criterion,
         splits: int,
-        recipe: SearchOptions,
+        search: SearchOptions,
         impurity: UserFunction | None,
     ) -> None:
         self.columns, self.ranged, self.costs = table.columns, ranged, table.class_costs()
         self.criterion, self.impurity = criterion, impurity
-        self.recipe = for_criterion(recipe, criterion)
+        self.search = for_criterion(search, criterion)
         lookup = np.empty(len(self.costs) if impurity else 0)
         self.tallies = new_tallies(criterion, len(self.costs), 0, lookup, impurity)
         self.starts = np.cumsum([0, *(len(column.levels) for column in table.columns)])
         self.kinds = kinds_of(table.columns, splits)
         # Thresholds are scored by a kernel that otherwise serves only for groups of categories.
         kinds = {*self.kinds.tolist(), ONE_VS_REST}
-        stages = stages_for(criterion, recipe, kinds, True, len(self.costs))
+        stages = kernels_for(criterion, search, kinds, True, len(self.costs))
         self.stages = stages.scorers, stages.best_two_groups
         self.kernels: list[Any] = [SEARCH, *filter(None, stages.scorers), stages.best_two_groups]
 
@@ -99,16 +99,18 @@ class HistogramSplitter:
         is_compiled = not self.impurity and policy.prepare(self.kernels, steps)
         if not is_compiled:
             policy.count_plain(steps)
-        job = self.recipe, node, columns, space.groupings, space.scores, depth
+        job = self.search, node, columns, space.groupings, space.scores, depth
         if (column := policy.call(SEARCH, is_compiled, *self.stages, *job)) < 0:
             return None
-        own = slice(edges[column], edges[column + 1])
-        entries = np.flatnonzero((own.start <= places) & (places < own.stop))
+        its_bins = slice(edges[column], edges[column + 1])
+        entries = np.flatnonzero((its_bins.start <= places) & (places < its_bins.stop))
         children = grouped(totals.take(entries), branches[places[entries]])
         name, levels = self.columns[column].feature.name, self.columns[column].levels
         if self.kinds[column] == MULTIWAY:
-            return MultiwaySplit(name, {levels[code]: leaf for code in codes[own]}, leaf), children
-        left, right = (codes[own][branches[own] == side].tolist() for side in (0, 1))
+            return MultiwaySplit(
+                name, {levels[code]: leaf for code in codes[its_bins]}, leaf
+            ), children
+        left, right = (codes[its_bins][branches[its_bins] == side].tolist() for side in (0, 1))
         is_heavier = not at_least(children[1].weights.sum(), children[0].weights.sum())
         condition = self._condition(column, left, right, is_heavier)
         return BinarySplit(name, condition, leaf, leaf), children

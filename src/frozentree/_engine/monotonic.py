@@ -44,7 +44,7 @@ def _group_direction(tree: ArrayTree, node: int) -> int:
 
 def isotonic(tree: ArrayTree, values: Floats) -> Floats:
     """The nearest values that obey the constraints. Only the leaves' values have any weight."""
-    places, sizes = tree.preorder(), tree.summed_up(np.ones(len(tree), dtype=np.int64))
+    places, sizes = tree.preorder(), tree.subtree_sums(np.ones(len(tree), dtype=np.int64))
     second_child = np.minimum(tree.first_child + 1, len(tree) - 1)
     weights = tree.stats.weights * (tree.n_children == 0)
     fields = directions(tree), places[second_child], places + sizes, weights, values

@@ -107,10 +107,8 @@ def _with_losses(
     criterion, sizes = regression_criterion(table.target.loss), layout.ends - layout.starts
     is_leaf = layout.n_children == 0
     rows = rows[joined_ranges(layout.starts[is_leaf], sizes[is_leaf])]
-    lookup, kernel = (
-        lookup_of(criterion, table.target, np.empty(0), 0),
-        Kernel(fit_leaves, criterion),
-    )
+    lookup = lookup_of(criterion, table.target, np.empty(0), 0)
+    kernel = Kernel(fit_leaves, criterion)
 
     def fit(targets: Floats, weights: Floats, runs: Ints, means: Floats) -> tuple[Floats, Floats]:
         """The value and the total loss of each run of sorted targets, if it were a leaf."""

@@ -25,9 +25,9 @@ from frozentree._engine.kernels.splitting import advance
 from frozentree._engine.kernels.structs import MULTIWAY, SUBSETS, THRESHOLD, SearchOptions
 from frozentree._engine.optimal import chains, depth_two, middle_cut
 from frozentree._engine.optimal.problem import STEPS_PER_CELL
-from frozentree._engine.workspace import kernels_in, stages_for
-from frozentree._model.cells import listed
+from frozentree._engine.workspace import kernels_for, kernels_in
 from frozentree._model.errors import FrozenTreeError
+from frozentree._model.messages import listed
 
 
 def precompile() -> None:
@@ -66,11 +66,13 @@ def all_kernels() -> list[Kernel]:
         tree_shap.add_shap_values,
     ]
     kernels = [*map(Kernel, functions)]
-    kernels += [Kernel(measuring.class_losses, own) for own in CLASS_CRITERIA.values()]
-    kernels += [Kernel(measuring.fit_leaves, own) for own in (poisson, quantile)]
+    kernels += [Kernel(measuring.class_losses, criterion) for criterion in CLASS_CRITERIA.values()]
+    kernels += [Kernel(measuring.fit_leaves, criterion) for criterion in (poisson, quantile)]
     others: list[Any] = [poisson, quantile, user_impurity]
-    recipe, kinds = SearchOptions(min_leaf=1, ratio_power=1), (THRESHOLD, MULTIWAY, SUBSETS)
+    search, kinds = SearchOptions(min_leaf=1, ratio_power=1), (THRESHOLD, MULTIWAY, SUBSETS)
     for criterion in *CLASS_CRITERIA.values(), squared_error, *others:
         for weighted in False, True:
-            kernels += kernels_in(stages_for(criterion, recipe, kinds, weighted, 3, monotonic=True))
+            kernels += kernels_in(
+                kernels_for(criterion, search, kinds, weighted, 3, monotonic=True)
+            )
     return kernels

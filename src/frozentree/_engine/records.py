@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frozentree._engine.jit.signatures import Floats, Ints, ShortInts
+from frozentree._engine.jit.signatures import Floats, Int32s, Ints
 from frozentree._engine.kernels.splitting import COLUMN, DEPTH, HIGH, LOW, START
 from frozentree._engine.kernels.structs import THRESHOLD
 
@@ -13,7 +13,7 @@ from frozentree._engine.kernels.structs import THRESHOLD
 class Decided(NamedTuple):
     """Some nodes' records, with their gains and the category codes that they refer to."""
 
-    records: ShortInts
+    records: Int32s
     gains: Floats
     codes: Ints
 
@@ -31,7 +31,7 @@ def joined(parts: Sequence[Decided], kinds: Ints) -> Decided:
     return Decided(records, gains, codes)
 
 
-def in_level_order(records: ShortInts, roots: Ints) -> ShortInts:
+def in_level_order(records: Int32s, roots: Ints) -> Int32s:
     """The roots first, though they may differ in depth, and each level from left to right."""
     starts, levels = records[:, START], records[:, DEPTH].astype(np.int64)
     if roots[:, DEPTH].any():

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from frozentree._engine.array_tree import ArrayTree
-from frozentree._engine.bulk import deduplicated, fill, made, maps, objects
+from frozentree._engine.bulk import deduplicated, frozen_dicts, new_objects, objects, set_fields
 from frozentree._engine.class_matrix import ClassMatrix
 from frozentree._engine.from_nodes import from_nodes
 from frozentree._engine.jit.signatures import Ints
@@ -47,41 +47,50 @@ def _nodes(tree: Tree) -> Array:
 def to_nodes(tree: ArrayTree) -> Array:
     """The frozen node for each of the tree's, so the roots come first. Equal parts are shared."""
     distinct, stats_ids = _stats(tree)
-    stats, first, splits = distinct[stats_ids], tree.first_child, tree.splits
-    is_split = tree.n_children > 0
-    ends, wide = np.flatnonzero(~is_split), np.flatnonzero(is_split & splits.is_multiway)
-    binary = np.flatnonzero(is_split & ~splits.is_multiway)
+    stats, first, is_split = distinct[stats_ids], tree.first_child, tree.n_children > 0
+    leaves = np.flatnonzero(~is_split)
+    binary = np.flatnonzero(is_split & ~tree.splits.is_multiway)
+    multiway = np.flatnonzero(is_split & tree.splits.is_multiway)
     names = objects(encoding.feature.name for encoding in tree.encodings)
 
-    def leaves(which: Ints) -> Array:
-        own: Iterable[Any] = repeat(None)
-        if tree.probabilities:
-            same, rows = np.arange(len(which)), tree.probabilities.take(which)
-            own = np.where(rows.sizes > 0, _by_class(tree, rows), None)  # type: ignore[call-overload]
-        else:
-            unique, same = deduplicated(stats_ids[which], tree.values[which])
-            which = which[unique]
-        values, classes = tree.values[which], objects(tree.target.classes)
-        answers = classes[values.astype(np.intp)] if len(classes) else (values + 0.0).tolist()
-        return made(Leaf, len(which), prediction=answers, stats=stats[which], probabilities=own)[
-            same
-        ]
-
+    # Every node is made before any is linked to its children, so the order does not matter.
     nodes = np.empty(len(tree), dtype=object)
-    nodes[ends] = leaves(ends)
-    for kind, which in (BinarySplit, binary), (MultiwaySplit, wide):
-        features = names[splits.feature[which]]
-        nodes[which] = made(kind, len(which), feature=features, stats=stats[which])
+    nodes[leaves] = _leaves(tree, leaves, stats, stats_ids)
     if len(binary):
-        left, right = nodes[first[binary]], nodes[first[binary] + 1]
-        fill(
-            BinarySplit, nodes[binary], condition=_conditions(tree, binary), left=left, right=right
+        features, conditions = names[tree.splits.feature[binary]], _conditions(tree, binary)
+        nodes[binary] = new_objects(
+            BinarySplit, len(binary), feature=features, condition=conditions, stats=stats[binary]
         )
-    if len(wide):
-        sizes = tree.n_children[wide]
-        pairs = zip(_key_cells(tree, wide), nodes[joined_ranges(first[wide], sizes)], strict=True)
-        fill(MultiwaySplit, nodes[wide], branches=maps(pairs, sizes), default=leaves(wide))
+    if len(multiway):
+        features, size = names[tree.splits.feature[multiway]], len(multiway)
+        defaults = _leaves(tree, multiway, stats, stats_ids)
+        nodes[multiway] = new_objects(
+            MultiwaySplit, size, feature=features, default=defaults, stats=stats[multiway]
+        )
+        sizes = tree.n_children[multiway]
+        children = nodes[joined_ranges(first[multiway], sizes)]
+        branches = frozen_dicts(zip(_key_cells(tree, multiway), children, strict=True), sizes)
+        set_fields(MultiwaySplit, nodes[multiway], branches=branches)
+    left = first[binary]
+    set_fields(BinarySplit, nodes[binary], left=nodes[left], right=nodes[left + 1])
     return nodes
+
+
+def _leaves(tree: ArrayTree, which: Ints, stats: Array, stats_ids: Ints) -> Array:
+    """Each of these nodes as a leaf. `stats` and `stats_ids` have an entry for every node."""
+    shares: Iterable[Any] = repeat(None)
+    if tree.probabilities:
+        same = np.arange(len(which))
+        shares = [row or None for row in _by_class(tree, tree.probabilities.take(which))]
+    else:
+        unique, same = deduplicated(stats_ids[which], tree.values[which])
+        which = which[unique]
+    values, classes = tree.values[which], objects(tree.target.classes)
+    answers = classes[values.astype(np.intp)] if len(classes) else (values + 0.0).tolist()
+    new = new_objects(
+        Leaf, len(which), prediction=answers, stats=stats[which], probabilities=shares
+    )
+    return new.take(same)
 
 
 def _stats(tree: ArrayTree) -> tuple[Array, Ints]:
@@ -90,42 +99,54 @@ def _stats(tree: ArrayTree) -> tuple[Array, Ints]:
         unique, ids = deduplicated(*(field for field in tree.stats if field is not None))
         names = "weight", "mean", "variance", "loss", "quantile"
         fields = (repeat(None) if field is None else field[unique].tolist() for field in tree.stats)
-        return made(Moments, len(unique), **dict(zip(names, fields, strict=True))), ids
+        return new_objects(Moments, len(unique), **dict(zip(names, fields, strict=True))), ids
     counts = tree.stats.counts
     starts, sizes = counts.edges[:-1], counts.sizes
     classes, values = np.append(counts.classes, 0), np.append(counts.values, 0)
     ends = np.maximum(starts + sizes - 1, starts)
-    apart = np.where(sizes > 2, starts, -1 - sizes)  # Counts of more classes seldom repeat.
+    # Up to two counts are known by their first and last. More seldom repeat, and are never shared.
+    apart = np.where(sizes > 2, starts, -1 - sizes)
     unique, ids = deduplicated(apart, classes[starts], values[starts], classes[ends], values[ends])
-    return made(Counts, len(unique), per_class=_by_class(tree, counts.take(unique))), ids
+    return new_objects(Counts, len(unique), per_class=_by_class(tree, counts.take(unique))), ids
 
 
 def _by_class(tree: ArrayTree, matrix: ClassMatrix) -> Array:
     labels = objects(tree.target.classes)[matrix.classes]
-    return maps(zip(labels, matrix.values.tolist(), strict=True), matrix.sizes)
+    return frozen_dicts(zip(labels, matrix.values.tolist(), strict=True), matrix.sizes)
 
 
 def _conditions(tree: ArrayTree, which: Ints) -> Array:
     if tree.nodes is not None:
         return objects(node.condition for node in tree.nodes[which])
-    splits, conditions = tree.splits, np.empty(len(which), dtype=object)
-    sizes = splits.last_key[which] - splits.first_key[which]
-    cuts = splits.take(which[sizes == 0])
-    is_coded = np.array([encoding.levels is not None for encoding in tree.encodings])
-    coded = np.where(is_coded[cuts.feature], cuts.feature, -1)
-    unique, same = deduplicated(cuts.threshold, cuts.missing_left, coded)
-    cuts, thresholds = cuts.take(unique), cuts.threshold[unique].tolist()
-    for at in np.flatnonzero(coded[unique] >= 0).tolist():
-        thresholds[at] = (tree.encodings[cuts.feature[at]].levels or ())[int(thresholds[at])]
-    missing = cuts.missing_left.tolist()
-    conditions[sizes == 0] = made(AtMost, len(unique), threshold=thresholds, missing=missing)[same]
-    if sizes.any():
-        cells = iter(_key_cells(tree, which))
-        groups = map(tuple, map(islice, repeat(cells), sizes[sizes > 0].tolist()))
-        # Shared only within a feature, since True and 1 are equal but are not the same category.
-        keys = list(zip(splits.feature[which[sizes > 0]].tolist(), groups, strict=True))
-        conditions[sizes > 0] = objects(map({k: _one_of(k[1]) for k in set(keys)}.get, keys))
+    conditions = np.empty(len(which), dtype=object)
+    has_keys = tree.splits.last_key[which] > tree.splits.first_key[which]
+    if not has_keys.all():
+        conditions[~has_keys] = _thresholds(tree, which[~has_keys])
+    if has_keys.any():
+        conditions[has_keys] = _groups(tree, which[has_keys])
     return conditions
+
+
+def _thresholds(tree: ArrayTree, which: Ints) -> Array:
+    """The `AtMost` of each of these splits. Where a feature has levels, the threshold is one."""
+    splits = tree.splits
+    features, codes = splits.feature[which], splits.threshold[which]
+    missing = splits.missing_left[which]
+    has_levels = np.array([encoding.levels is not None for encoding in tree.encodings])[features]
+    unique, same = deduplicated(codes, missing, np.where(has_levels, features, -1))
+    thresholds, sides = codes[unique].tolist(), missing[unique].tolist()
+    for at in np.flatnonzero(has_levels[unique]).tolist():
+        thresholds[at] = (tree.encodings[features[unique[at]]].levels or ())[int(thresholds[at])]
+    return new_objects(AtMost, len(unique), threshold=thresholds, missing=sides).take(same)
+
+
+def _groups(tree: ArrayTree, which: Ints) -> Array:
+    """The `Equals` or `OneOf` of each of these splits."""
+    sizes = tree.splits.last_key[which] - tree.splits.first_key[which]
+    groups = map(tuple, map(islice, repeat(iter(_key_cells(tree, which))), sizes.tolist()))
+    # They are shared only within a feature, since True and 1 are equal but are not one category.
+    keys = list(zip(tree.splits.feature[which].tolist(), groups, strict=True))
+    return objects(map({key: _one_of(key[1]) for key in set(keys)}.get, keys))
 
 
 def _key_cells(tree: ArrayTree, which: Ints) -> Array:
@@ -134,7 +155,7 @@ def _key_cells(tree: ArrayTree, which: Ints) -> Array:
     each = [encoding.levels or () for encoding in tree.encodings]
     starts = np.cumsum([1, *map(len, each)])[splits.feature]
     places = keys + starts.repeat(splits.last_key - splits.first_key)
-    levels = objects([None, *(level for own in each for level in own)])
+    levels = objects([None, *(level for of_feature in each for level in of_feature)])
     cells: Array = levels[np.where(np.isnan(keys), 0, places).astype(np.intp)]
     return cells
 
@@ -151,7 +172,7 @@ def grafted(tree: ArrayTree, nodes: Array, new: Mapping[int, Node]) -> Node:
     """The root of the tree's frozen `nodes` with some replaced. It shares all the rest."""
     changed = np.zeros(len(tree), dtype=bool)
     changed[list(new)] = True
-    above = np.flatnonzero(tree.summed_up(changed.astype(np.int32)) > changed)
+    above = np.flatnonzero(tree.subtree_sums(changed.astype(np.int32)) > changed)
     current, first, sizes = nodes.tolist(), tree.first_child.tolist(), tree.n_children.tolist()
     for at, node in new.items():
         current[at] = node

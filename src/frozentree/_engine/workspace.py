@@ -8,10 +8,10 @@ import numpy as np
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Ints
 from frozentree._engine.kernels import categories, constraints, partitioning, splitting
-from frozentree._engine.kernels.categories import EXHAUSTIVE, Groupings, Scorers
+from frozentree._engine.kernels.categories import MOST_EXHAUSTIVE, Groupings, Scorers
 from frozentree._engine.kernels.column_scores import Scores, is_adjusted
 from frozentree._engine.kernels.partitioning import Marks
-from frozentree._engine.kernels.splitting import FIELDS, Log, Stages, Workspace
+from frozentree._engine.kernels.splitting import FIELDS, GrowthKernels, Log, Workspace
 from frozentree._engine.kernels.structs import (
     MULTIWAY,
     ONE_VS_REST,
@@ -29,17 +29,17 @@ CALL_RECORDS = 2**14
 """The most nodes that one call of a kernel decides."""
 
 
-def stages_for(
+def kernels_for(
     criterion: Criterion,
-    recipe: SearchOptions,
+    search: SearchOptions,
     kinds: Collection[int],
     weighted: bool,
     classes: int,
     monotonic: bool = False,
-) -> Stages:
+) -> GrowthKernels:
     """The kernels for columns of these kinds. One that the job cannot reach is `None`."""
 
-    def own(function: Any, is_needed: bool = True) -> Any:
+    def per_criterion(function: Any, is_needed: bool = True) -> Any:
         return (
             Kernel(getattr(criterion, function.__name__, function), criterion)
             if is_needed
@@ -51,18 +51,18 @@ def stages_for(
 
     sweep = getattr(criterion, "weighted_sweep" if weighted else "sweep", general_sweep)
     multiway, grouped = MULTIWAY in kinds, SUBSETS in kinds or ONE_VS_REST in kinds
-    cannot_sort = classes > 2 or recipe.min_leaf > 0 or for_criterion(recipe, criterion).exhaustive
-    return Stages(
-        summarise=own(splitting.summarise_node),
-        sweep=own(sweep, THRESHOLD in kinds),
-        fill_histogram=own(categories.fill_histogram, multiway or grouped),
+    cannot_sort = classes > 2 or search.min_leaf > 0 or for_criterion(search, criterion).exhaustive
+    return GrowthKernels(
+        summarise=per_criterion(splitting.summarise_node),
+        sweep=per_criterion(sweep, THRESHOLD in kinds),
+        fill_histogram=per_criterion(categories.fill_histogram, multiway or grouped),
         scorers=Scorers(
-            bins=own(categories.score_bins, multiway),
-            in_order=own(categories.score_in_order, grouped),
-            subsets=own(categories.score_subsets, SUBSETS in kinds and cannot_sort),
+            bins=per_criterion(categories.score_bins, multiway),
+            in_order=per_criterion(categories.score_in_order, grouped),
+            subsets=per_criterion(categories.score_subsets, SUBSETS in kinds and cannot_sort),
         ),
         best_two_groups=shared(categories.best_two_groups, grouped),
-        adjust=shared(splitting.adjust_score, is_adjusted(recipe)),
+        adjust=shared(splitting.adjust_score, is_adjusted(search)),
         mark_categories=shared(partitioning.mark_categories, multiway or grouped),
         partition_in_many=shared(partitioning.partition_in_many, multiway),
         constrain_cuts=shared(constraints.constrain_cuts, monotonic),
@@ -70,21 +70,21 @@ def stages_for(
     )
 
 
-def for_criterion(recipe: SearchOptions, criterion: Criterion) -> SearchOptions:
+def for_criterion(search: SearchOptions, criterion: Criterion) -> SearchOptions:
     """The options with those that the criterion decides."""
     exhaustive, halves = (getattr(criterion, name, False) for name in ("EXHAUSTIVE", "HALVES"))
-    return recipe._replace(exhaustive=exhaustive, halves=halves) if exhaustive or halves else recipe
+    return search._replace(exhaustive=exhaustive, halves=halves) if exhaustive or halves else search
 
 
-def kernels_in(stages: Stages) -> list[Kernel]:
-    every: list[object] = [*stages, *stages.scorers]
+def kernels_in(kernels: GrowthKernels) -> list[Kernel]:
+    every: list[object] = [*kernels, *kernels.scorers]
     return [kernel for kernel in every if isinstance(kernel, Kernel)]
 
 
 def new_workspace(rows: int, bins: int, tallies: Tallies, averaged: Ints) -> Workspace:
-    """Most of it is never touched, and so costs no memory."""
-    width, bins = len(tallies.totals), bins + 3
-    groups = max(bins, 1 << min(bins, EXHAUSTIVE))
+    """One thread's memory. Pages that are never touched cost nothing, so it can be generous."""
+    width, bins = len(tallies.totals), bins + 3  # Even with no categories, a split has three edges.
+    groups = max(bins, 1 << min(bins, MOST_EXHAUSTIVE))
     weights, gains, keys = np.empty((3, groups))
     stats, order, branches = np.empty(groups * width), _ints(bins), _ints(bins)
     return Workspace(

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias, assert_never, final
 import attrs
 
 from frozentree._explain.wording import value_words
-from frozentree._model.cells import Cell, Ordered, in_order, shown
+from frozentree._model.cells import Cell, Ordered, in_order
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import WrongTypeError
+from frozentree._model.messages import shown
 from frozentree._model.nodes import BinarySplit, Split
 from frozentree._model.tree import Tree, derived
 from frozentree._model.walking import LEFT, Side, Step

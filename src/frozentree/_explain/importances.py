@@ -9,9 +9,10 @@ import attrs
 from frozentree._engine.criteria import CLASS_CRITERIA
 from frozentree._engine.criteria.class_weights import loss_of_weights
 from frozentree._explain.wording import table, value_words
-from frozentree._model.cells import Cell, listed, shown
+from frozentree._model.cells import Cell
 from frozentree._model.columns import Target
 from frozentree._model.errors import OptionError
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import Leaf, children, nodes
 from frozentree._model.stats import TOLERANCE, Counts, lacking_stats
 from frozentree._model.tree import Tree, require_tree

@@ -15,8 +15,8 @@ from frozentree._explain.clauses import (
     narrowed,
     step_clause,
 )
-from frozentree._model.cells import shown
 from frozentree._model.errors import OptionError
+from frozentree._model.messages import shown
 from frozentree._model.nodes import Leaf, Node, Split
 from frozentree._model.stats import Counts, Moments, centre_of, heaviest
 from frozentree._model.tree import Tree

@@ -5,7 +5,7 @@ from typing import Any, final
 import attrs
 import numpy as np
 
-from frozentree._apply.attributing import attributions
+from frozentree._apply.shap_arrays import attributions
 from frozentree._engine.jit.signatures import Floats
 from frozentree._explain.clauses import as_tuple
 from frozentree._explain.wording import counted, table, value_words

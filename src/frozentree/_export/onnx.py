@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from frozentree._model.cells import shown
 from frozentree._model.errors import FormatError, needs_extra
+from frozentree._model.messages import shown
 from frozentree._model.tree import Tree
 
 if TYPE_CHECKING:

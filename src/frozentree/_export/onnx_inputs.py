@@ -11,9 +11,10 @@ from frozentree._export.onnx_graph import Graph
 from frozentree._export.onnx_text import category_codes
 from frozentree._export.output_columns import is_double
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import EXACT_INTEGERS, Cell, listed
+from frozentree._model.cells import EXACT_INTEGERS, Cell
 from frozentree._model.columns import Feature
 from frozentree._model.errors import FormatError
+from frozentree._model.messages import listed
 
 _NOT_A_TIME = -(2**63)
 """NumPy's NaT as an int64, which stands for missing in every int64 input."""

@@ -11,8 +11,9 @@ from onnx import numpy_helper
 
 from frozentree._export.onnx_graph import ML_DOMAIN, Graph
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import MARKERS, PADDING, Cell, folded, other_cases, shown
+from frozentree._model.cells import MARKERS, PADDING, Cell, folded, other_cases
 from frozentree._model.errors import FormatError
+from frozentree._model.messages import shown
 
 _UNSEEN, _MISSING, _UNTESTED, _FIRST_TESTED = 0.0, 1.0, 2.0, 3.0
 """The codes of text. The categories that the tree tests are numbered from the last of these."""
@@ -43,7 +44,7 @@ def category_codes(graph: Graph, reader: CellReader) -> tuple[str, Mapping[Cell,
         )
         found = graph.op("Gather", _other_spellings(graph, others, reader, codes), rows)
         column = graph.op("Where", inexact, found, column)
-        if reader.closed:
+        if reader.has_intervals:
             message = f"{reader.name!r} is none of the intervals that are its categories"
             column = graph.fail_if(graph.equals(column, _UNSEEN), column, np.float64, message)
     return graph.op("Where", graph.equals(column, _MISSING), graph.constant(np.nan), column), codes
@@ -59,7 +60,7 @@ def _other_spellings(
     bare = {text: text for text in sorted(reader.known) if text == text.strip(PADDING)}
     bare = {text: text for text in bare if folded(text) not in any_case} | dict(reader.unpadded)
     same_case = {k: codes[v] for k, v in bare.items() if any_case.get(folded(k)) != codes[v]}
-    if not reader.closed:  # An untested category takes the same path as an unseen one.
+    if not reader.has_intervals:  # An untested category takes the same path as an unseen one.
         any_case = {key: code for key, code in any_case.items() if code != _UNTESTED}
     found = _look_up(graph, cells, any_case, _in_any_case, graph.constant(_UNSEEN))
     return _look_up(graph, cells, same_case, _escaped, found)

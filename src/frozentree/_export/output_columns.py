@@ -1,7 +1,8 @@
 """What SQL and ONNX both need: predictions of one type, and names that no feature has."""
 
-from frozentree._model.cells import Cell, shown
+from frozentree._model.cells import Cell
 from frozentree._model.errors import FormatError
+from frozentree._model.messages import shown
 from frozentree._model.nodes import Leaf
 from frozentree._model.tree import Tree
 

@@ -84,7 +84,7 @@ def _reading_function(reader: CellReader) -> str:
     """An expression for the function that reads one feature's cells."""
     if reader.holds != "text":
         return f"_{reader.holds}"
-    new_types = () if reader.closed else (kind.__name__ for kind in reader.parsed_types)
+    new_types = () if reader.has_intervals else (kind.__name__ for kind in reader.parsed_types)
     return (
         "_text(\n"
         f"        known=frozenset({sorted(reader.known)}),\n"

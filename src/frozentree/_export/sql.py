@@ -16,8 +16,9 @@ from frozentree._export.sql_conditions import Operand, condition_sql, is_large
 from frozentree._export.sql_dialects import Dialect
 from frozentree._export.sql_engines import ENGINES, MYSQL_TYPES
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import Cell, listed, shown
+from frozentree._model.cells import Cell
 from frozentree._model.errors import FormatError, OptionError
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import Leaf, probabilities_of
 from frozentree._model.reading import RowReader
 from frozentree._model.routing import known_class

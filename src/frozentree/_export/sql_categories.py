@@ -35,12 +35,12 @@ class CategorySql(ColumnSql):
     def __init__(self, reader: CellReader, dialect: Dialect, variables: Variables) -> None:
         super().__init__(reader, dialect, variables)
         # Whether a missing cell must be told from a category that is new to the tree.
-        self._needs_null = None in reader.tested or reader.closed
+        self._needs_null = None in reader.tested or reader.has_intervals
         words = {
             folded(category)
             for category in reader.known
             if category in reader.tested
-            or reader.closed
+            or reader.has_intervals
             or (self._needs_null and is_marker(category))
         }
         # The categories that must be recognised, and those that share a word with one.
@@ -85,7 +85,7 @@ class CategorySql(ColumnSql):
         other = word if self.variables.word else _NO_KEY
         if not self._needs_null:
             return case(whens, other)
-        unseen = self._failure(word, "") if self.reader.closed else other
+        unseen = self._failure(word, "") if self.reader.has_intervals else other
         return case([*whens, (self._is_present(word), unseen)])
 
     def _keys_of(self, values: Iterable[Cell]) -> Iterator[tuple[Cell, str]]:
@@ -163,7 +163,7 @@ class CategorySql(ColumnSql):
                     yield f"{word} GLOB {self.literal(pattern)}", self.literal(key)
         unchanged = [spelling for spelling, key in keys.items() if spelling == key]
         if (
-            self.variables.word and not self.reader.closed
+            self.variables.word and not self.reader.has_intervals
         ):  # Any word but a marker is left as it is.
             unchanged = [text for text in unchanged if self._needs_null and text in MARKERS]
         if unchanged:

@@ -13,8 +13,9 @@ from typing import NamedTuple, TypeAlias
 
 from frozentree._export.sql_dialects import Dialect
 from frozentree._model.cell_reader import BOOLS, CellReader
-from frozentree._model.cells import MARKERS, Cell, shown
+from frozentree._model.cells import MARKERS, Cell
 from frozentree._model.errors import FormatError
+from frozentree._model.messages import shown
 
 When: TypeAlias = tuple[str, str]
 """A condition, and the result if it holds."""

@@ -9,8 +9,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from frozentree._export.sql_engines import ENGINES, SPARK_UTC, Engine
-from frozentree._model.cells import EXACT_INTEGERS, Cell, Holds, listed, shown
+from frozentree._model.cells import EXACT_INTEGERS, Cell, Holds
 from frozentree._model.errors import FormatError, OptionError, needs_extra
+from frozentree._model.messages import listed, shown
 
 
 class Syntax(NamedTuple):

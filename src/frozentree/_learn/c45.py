@@ -53,11 +53,11 @@ def c45(
     start = Start(table, options)
     grown = grow(start, entropy, MULTIWAY, _SEARCH, options, _averaged_columns(table))
     tree = _collapsed(grown, table.class_costs())
-    cells = tree.encoded(table.columns, len(table.y))
+    cells = tree.encode(table.columns, len(table.y))
     if interval:
         tree = _rearranged(tree, _pruned_origins(tree, cells, start, interval))
-    tree, leaves = tree.widened(cells, start.root_of_row)
-    return start.finished(tree.measured(table, leaves))
+    tree, leaves = tree.with_new_branches(cells, start.root_of_row)
+    return start.finished(tree.with_stats_of(table, leaves))
 
 
 def _averaged_columns(table: TypedTable) -> Ints:
@@ -72,13 +72,15 @@ def _collapsed(tree: ArrayTree, costs: Floats) -> ArrayTree:
     assert isinstance(tree.stats, ClassStats)
     counts = tree.stats.counts.costed(costs)
     errors = counts.sums() - counts.greatest()
-    return tree.cut(tree.summed_up(errors * (tree.n_children == 0)) >= errors - 1e-3 * costs.min())
+    return tree.cut(
+        tree.subtree_sums(errors * (tree.n_children == 0)) >= errors - 1e-3 * costs.min()
+    )
 
 
 def _rearranged(tree: ArrayTree, origins: Ints) -> ArrayTree:
     """The tree with each node replaced by its origin, or by a leaf where that is -1."""
     replacements = np.where(origins >= 0, origins, ~np.arange(len(tree))).tolist()
-    return tree.relinked(
+    return tree.with_children(
         replacements[: tree.n_roots], lambda node: [replacements[at] for at in tree.children(node)]
     )
 

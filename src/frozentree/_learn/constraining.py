@@ -8,10 +8,11 @@ import numpy as np
 
 from frozentree._engine.leaf_values import require_events
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import listed, shown, to_cell
+from frozentree._model.cells import to_cell
 from frozentree._model.columns import Feature, Target
 from frozentree._model.errors import DataError, OptionError, TreeError, WrongTypeError
 from frozentree._model.losses import Loss
+from frozentree._model.messages import listed, shown
 from frozentree._table.containers import read_column
 from frozentree._table.raw_columns import Coded
 from frozentree._table.roles import as_names, column_name

@@ -18,8 +18,9 @@ from frozentree._learn.job import limited, scoring, table_for
 from frozentree._learn.options import Options, refuse_options
 from frozentree._learn.ranking import GROWTH_OPTIONS, RankedSplit, Ranking, Score, in_rank_order
 from frozentree._learn.row_sums import target_sums
-from frozentree._model.cells import midpoint, shown
+from frozentree._model.cells import midpoint
 from frozentree._model.errors import OptionError
+from frozentree._model.messages import shown
 from frozentree._model.stats import TOLERANCE
 from frozentree._table.containers import Data
 from frozentree._table.typed_columns import Column, ReadOptions
@@ -45,7 +46,7 @@ def rank_thresholds(
     x0 <= 65    0.041667    0.333333  tie
     x0 <= 90    0.041667    0.333333  tie
     """
-    measure, recipe = scoring(criterion, squared_error=squared_error)
+    measure, search = scoring(criterion, squared_error=squared_error)
     refuse_options(options, "one node's splits", *GROWTH_OPTIONS)
     table = table_for(data, y, options, ReadOptions(measure is squared_error), feature, step=True)
     if not table.columns or table.columns[0].feature.kind != "numeric":
@@ -53,7 +54,7 @@ def rank_thresholds(
             f"Only numbers and dates have thresholds, and {shown(feature)} was not read as either. "
             "For categories, use best_split."
         )
-    [column], recipe = table.columns, limited(recipe, options)
+    [column], search = table.columns, limited(search, options)
     values, places = _distinct(column)
     has_missing = bool(places.max() == len(values))
     sums = target_sums(table, slice(None), places, len(values) + 1, _centre(table))
@@ -68,7 +69,7 @@ def rank_thresholds(
     found = [
         RankedSplit(column.feature.name, split, gain, float(split_information(pair)), gain, 0)
         for split, gain, pair in zip(splits, gains.tolist(), weights, strict=False)
-        if at_least(min(pair), recipe.min_leaf) and gain + TOLERANCE * impurity >= recipe.min_gain
+        if at_least(min(pair), search.min_leaf) and gain + TOLERANCE * impurity >= search.min_gain
     ]
     return Ranking(in_rank_order(found, impurity), criterion, impurity)
 

@@ -111,11 +111,11 @@ def _readers_of(start: Node | Tree | None, names: Iterable[str]) -> list[CellRea
     return [reader for reader in readers if reader.tested - {None}]
 
 
-def limited(recipe: SearchOptions, options: Options) -> SearchOptions:
+def limited(search: SearchOptions, options: Options) -> SearchOptions:
     max_depth, min_leaf = options.get("max_depth"), options.get("min_leaf")
-    return recipe._replace(
-        max_depth=recipe.max_depth if max_depth is None else min(int(max_depth), recipe.max_depth),
-        min_leaf=recipe.min_leaf if min_leaf is None else float(min_leaf),
+    return search._replace(
+        max_depth=search.max_depth if max_depth is None else min(int(max_depth), search.max_depth),
+        min_leaf=search.min_leaf if min_leaf is None else float(min_leaf),
         min_gain=float(options.get("min_gain") or 0),
     )
 
@@ -151,21 +151,23 @@ def progress_bar(options: Options, total: int, unit: str) -> Iterator[Callable[[
 class Start:
     """Where growth starts: at one root, or at each leaf of `start=` that any row reaches.
 
-    `root_of_row` and `depths` number those roots from left to right.
+    `root_of_row` and `depths` number those roots from left to right. `kept` is `start` refitted to
+    the table, and `reached` has the nodes of those leaves in it.
     """
 
     def __init__(self, table: TypedTable, options: Options) -> None:
         self.table, self.kept = table, None
         self.root_of_row: Ints = np.zeros(len(table.y), dtype=np.int64)
         self.depths: Ints = np.zeros(1, dtype=np.int64)
+        self.reached: Ints = np.zeros(1, dtype=np.int64)
         leaves, most = 1, options.get("max_leaves")
         if (start := options.get("start")) is not None:
-            self.kept, reached = _refitted_start(root_of(start), table, options.get("max_depth"))
+            self.kept, stops = _refitted_start(root_of(start), table, options.get("max_depth"))
             ends = self.kept.leaves_in_order()
-            leaves, self.ends = len(ends), ends[self.kept.stats.weights[ends] > 0]
+            leaves, self.reached = len(ends), ends[self.kept.stats.weights[ends] > 0]
             numbers = np.zeros(len(self.kept), dtype=np.int64)
-            numbers[self.ends] = range(len(self.ends))
-            self.root_of_row, self.depths = numbers[reached], self.kept.depths[self.ends]
+            numbers[self.reached] = range(len(self.reached))
+            self.root_of_row, self.depths = numbers[stops], self.kept.depths[self.reached]
         if most is not None and leaves > most:
             raise OptionError(f"start has {leaves} leaves on this table, over max_leaves={most}.")
         self.spare_leaves = None if most is None else int(most) - leaves
@@ -174,13 +176,13 @@ class Start:
         """The whole tree, given what grew from each root."""
         if self.kept is None:
             return to_tree(constrained(grown), self.table.features)
-        new = dict(zip(self.ends.tolist(), to_nodes(grown), strict=False))
+        new = dict(zip(self.reached.tolist(), to_nodes(grown), strict=False))
         root = grafted(self.kept, to_nodes(self.kept), new)
         tree = trusted_tree(root, self.table.features, self.table.target)
         if not is_constrained(grown):
             return tree
         whole = from_nodes(tree)
-        return to_tree(constrained(whole.as_leaves(whole.n_children > 0)), tree.features)
+        return to_tree(constrained(whole.with_leaf_values(whole.n_children > 0)), tree.features)
 
 
 def _refitted_start(
@@ -205,7 +207,7 @@ def grow(
     start: Start,
     criterion: Criterion,
     splits: int,
-    recipe: SearchOptions,
+    search: SearchOptions,
     options: Options,
     averaged: Ints | None = None,
     impurity: UserFunction | None = None,
@@ -218,5 +220,5 @@ def grow(
     ):
         packed = pack(table, splits, pool, start.root_of_row)
         packed = packed if averaged is None else packed._replace(averaged=averaged)
-        grower = Grower(packed, criterion, limited(recipe, options), pool, report, impurity)
+        grower = Grower(packed, criterion, limited(search, options), pool, report, impurity)
         return grower.grow(roots, start.spare_leaves)

@@ -23,9 +23,9 @@ from frozentree._learn.options import (
     chosen,
 )
 from frozentree._learn.textbook import entropy, gini
-from frozentree._model.cells import shown
 from frozentree._model.errors import OptionError
 from frozentree._model.losses import Loss
+from frozentree._model.messages import shown
 from frozentree._model.tree import Tree
 from frozentree._table.containers import Data
 from frozentree._table.typed_columns import ReadOptions
@@ -94,7 +94,7 @@ class _Objective(NamedTuple):
     """What `criterion=` asks for."""
 
     criterion: Criterion
-    recipe: SearchOptions = SearchOptions()
+    search: SearchOptions = SearchOptions()
     loss: Loss | None = None
     impurity: UserFunction | None = None
 
@@ -123,7 +123,7 @@ def _learn(
         data = remote.fetch()
     table = table_for(data, y, options, reading)
     start = Start(with_loss(table, goal.loss) if goal.loss else table, options)
-    grown = grow(start, goal.criterion, kind, goal.recipe, options, impurity=goal.impurity)
+    grown = grow(start, goal.criterion, kind, goal.search, options, impurity=goal.impurity)
     return start.finished(grown)
 
 
@@ -148,10 +148,10 @@ def _learn_in_database(
     def read(rows: Data, reading: ReadOptions) -> TypedTable:
         return Start(table_for(rows, None, options, reading), options).table  # It checks `start`.
 
-    large, recipe = LargeTable(remote, bool(reading.regression)), limited(goal.recipe, options)
+    large, search = LargeTable(remote, bool(reading.regression)), limited(goal.search, options)
     bins = binned(large, read, reading, options.get("bins"))
     grower = LevelGrower(
-        large, bins, goal.criterion, splits, recipe, options.get("start"), goal.impurity
+        large, bins, goal.criterion, splits, search, options.get("start"), goal.impurity
     )
     with (
         ThreadPool(options.get("threads")) as pool,

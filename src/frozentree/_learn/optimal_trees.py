@@ -102,17 +102,17 @@ def optimal_report(
     size = _size(options.get("max_depth", _DEFAULT_DEPTH), options.get("max_leaves"))
     table = table_for(data, y, options, ReadOptions(regression, keep_declared_order=True))
     start, budget = Start(table, options), EFFORT_STEPS * float(1 if effort is None else effort)
-    recipe = limited(SearchOptions(max_depth=size.depth), options)
+    search = limited(SearchOptions(max_depth=size.depth), options)
     with (
         ThreadPool(options.get("threads")) as pool,
         progress_bar(options, 100, "%") as advance,
     ):
         packed, roots = pack(table, SUBSETS, pool), ranges_of(start.root_of_row, start.depths)[1]
-        grower = Grower(packed.copy(), squared_error if regression else gini, recipe, pool)
+        grower = Grower(packed.copy(), squared_error if regression else gini, search, pool)
         greedy = grower.grow(roots, start.spare_leaves)
         report = advance and _in_percent(advance, budget)
         tree, [proof] = optimised(
-            packed, greedy, roots, size, recipe.min_leaf, budget, pool, report
+            packed, greedy, roots, size, search.min_leaf, budget, pool, report
         )
     return Optimality(start.finished(tree), proof.loss, proof.lower_bound, _shortfall(proof))
 

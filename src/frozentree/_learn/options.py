@@ -5,9 +5,9 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
-from frozentree._model.cells import listed, shown
 from frozentree._model.errors import OptionError, WrongTypeError
 from frozentree._model.losses import LOSS_NAMES, Loss, Quantile
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import Node
 from frozentree._model.tree import Tree
 

@@ -174,12 +174,14 @@ def _prunable(tree: Tree, costs: Costs) -> Tree:
 
 def _as_leaves(arrays: ArrayTree) -> ArrayTree:
     """What each split predicts once it is cut. If monotonic, it stays within its leaves' range."""
-    cut = with_positive_rates(arrays.as_leaves(arrays.n_children > 0))
+    cut = with_positive_rates(arrays.with_leaf_values(arrays.n_children > 0))
     if not is_monotonic(arrays):
         return cut
     has_answer = (arrays.n_children == 0) | arrays.splits.is_multiway
-    low = arrays.summed_up(np.where(has_answer, constrained_values(arrays), np.inf), np.minimum)
-    high = arrays.summed_up(np.where(has_answer, constrained_values(arrays), -np.inf), np.maximum)
+    low = arrays.subtree_sums(np.where(has_answer, constrained_values(arrays), np.inf), np.minimum)
+    high = arrays.subtree_sums(
+        np.where(has_answer, constrained_values(arrays), -np.inf), np.maximum
+    )
     return with_constrained_values(cut, np.clip(constrained_values(cut), low, high))
 
 

@@ -158,19 +158,19 @@ def ranking_and_leaf(
     data: Data, y: Any, only: str | int | None, criterion: Score, splits: Splits, options: Options
 ) -> tuple[Ranking, Node]:
     """The ranking, and the leaf that the rows make unsplit."""
-    measure, recipe = scoring(criterion, squared_error=squared_error)
+    measure, search = scoring(criterion, squared_error=squared_error)
     kind, regression = chosen("splits", splits, SPLITS), measure is squared_error
     refuse_options(options, "one node's splits", *GROWTH_OPTIONS)
     reading = ReadOptions(
         regression, few_numbers_are_categories=not regression, keep_declared_order=kind == SUBSETS
     )
     whole = table_for(data, y, options, reading, only, step=True)
-    recipe, costs = limited(recipe, options)._replace(max_depth=1), whole.class_costs()
+    search, costs = limited(search, options)._replace(max_depth=1), whole.class_costs()
 
     def stump(*columns: Column) -> tuple[ArrayTree, float]:
         """The tree of depth 1 on these columns, and its gain summed over the rows."""
         packed = pack(whole._replace(columns=list(columns)), kind, ThreadPool(1))
-        grower = Grower(packed, measure, recipe, ThreadPool(1))
+        grower = Grower(packed, measure, search, ThreadPool(1))
         return grower.grow(np.array([[0, len(whole.y), 0]])), float(grower.decided[0].gains[0])
 
     leaf, found = stump()[0], []
@@ -181,7 +181,7 @@ def ranking_and_leaf(
         split = to_nodes(arrays)[0] if len(arrays) > 1 else None
         information = float(split_information(arrays.stats.weights[1:]))
         one = RankedSplit(column.feature.name, split, gain / total, information, gain / total, 0)
-        found.append(attrs.evolve(one, score=one.gain_ratio) if recipe.ratio_power else one)
+        found.append(attrs.evolve(one, score=one.gain_ratio) if search.ratio_power else one)
     return Ranking(in_rank_order(found, impurity), criterion, impurity), to_nodes(leaf)[0]
 
 

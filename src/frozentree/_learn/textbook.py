@@ -9,9 +9,10 @@ from frozentree._engine.criteria import CLASS_CRITERIA
 from frozentree._engine.criteria.class_weights import loss_of_weights
 from frozentree._learn.options import Options
 from frozentree._learn.ranking import ranking_and_leaf
-from frozentree._model.cells import Cell, listed, tidy
+from frozentree._model.cells import Cell, tidy
 from frozentree._model.errors import DataError
 from frozentree._model.frozendict import FrozenDict
+from frozentree._model.messages import listed
 from frozentree._model.stats import heaviest
 from frozentree._table.containers import Data, raw_table, read_column
 from frozentree._table.frames import pandas_index

@@ -21,15 +21,14 @@ from frozentree._model.cells import (
     Holds,
     folded,
     is_marker,
-    listed,
     parse_date,
     parse_number,
-    shown,
     tidy,
     to_cell,
 )
 from frozentree._model.columns import Feature
 from frozentree._model.errors import DataError, WrongTypeError
+from frozentree._model.messages import listed, shown
 
 BOOLS = dict.fromkeys(("true", "yes", "t", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "f", "n", "0", "0.0"), False
@@ -94,15 +93,15 @@ class CellReader:
         That is its own text, and how its value is written once a file's reader has parsed it:
         "007" as 7, or "Yes" as True.
         """
-        own = [(folded(text), text) for text in self.known]
+        written = [(folded(text), text) for text in self.known]
         parsed = [(spelling, text) for text in self.known for spelling in _parsed_spellings(text)]
-        if all(key in BOOLS for key, _ in own):
-            parsed += [(s, text) for key, text in own for s in BOOLS if BOOLS[s] == BOOLS[key]]
-        taken = {key for key, _ in own}
-        return _unambiguous([*own, *(pair for pair in parsed if pair[0] not in taken)])
+        if all(key in BOOLS for key, _ in written):
+            parsed += [(s, text) for key, text in written for s in BOOLS if BOOLS[s] == BOOLS[key]]
+        taken = {key for key, _ in written}
+        return _unambiguous([*written, *(pair for pair in parsed if pair[0] not in taken)])
 
     @cached_property
-    def closed(self) -> bool:
+    def has_intervals(self) -> bool:
         """Whether the categories are intervals, as `pandas.cut` makes, so that none can be new."""
         return bool(self.known) and all(map(_INTERVAL.fullmatch, self.known))
 
@@ -111,7 +110,7 @@ class CellReader:
         """The types that a file's reader could give to a new category which is like a known one."""
         numbers = not self.categories or any(parse_number(text) is not None for text in self.known)
         dates = not self.categories or any(map(parse_date, self.known))
-        return {str, *(int, float) * numbers, *(date, datetime) * dates}
+        return {str, *([int, float] if numbers else []), *([date, datetime] if dates else [])}
 
     def read(self, value: object) -> Cell:
         if type(value) is str and value in self.known:
@@ -139,7 +138,7 @@ class CellReader:
         text = str(tidy(cell)).strip(PADDING)
         if is_marker(text):
             return None
-        if self.closed or type(cell) not in self.parsed_types:
+        if self.has_intervals or type(cell) not in self.parsed_types:
             known = listed(sorted(self.known))
             raise DataError(f"{shown(cell)} is unlike its categories ({known})")
         return text

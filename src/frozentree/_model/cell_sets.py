@@ -90,7 +90,7 @@ def last_bit(mask: int) -> int:
 
 def _can_occur(reader: CellReader, cell: Cell) -> bool:
     """Whether a row can have this cell: reading neither refuses it nor makes it another."""
-    return cell in reader.known or (not reader.closed and reader.read(cell) == cell)
+    return cell in reader.known or (not reader.has_intervals and reader.read(cell) == cell)
 
 
 def _distinct_cells(reader: CellReader) -> list[Any]:
@@ -99,7 +99,7 @@ def _distinct_cells(reader: CellReader) -> list[Any]:
         return [False, True]
     if reader.holds == "text":
         new = next(text for n in count(1) if not reader.match(text := f"unseen {n}"))
-        return [*sorted(reader.known), *([] if reader.closed else [new])]
+        return [*sorted(reader.known), *([] if reader.has_intervals else [new])]
     bounds: list[Any] = sorted({*reader.tested, *_EXTREMES[reader.holds]})
     inner = (_between(low, high) for low, high in pairwise(bounds))
     return sorted([*bounds, *(cell for cell in inner if cell is not None)])

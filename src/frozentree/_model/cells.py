@@ -3,7 +3,6 @@
 import math
 import numbers
 import re
-import reprlib
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -12,6 +11,7 @@ from functools import cache
 from typing import Any, Literal, TypeAlias
 
 from frozentree._model.errors import DataError, WrongTypeError
+from frozentree._model.messages import listed, shown
 
 Cell: TypeAlias = bool | int | float | str | date | datetime | None
 """One value of a table. `None` is the only missing value."""
@@ -190,7 +190,7 @@ def midpoint(low: Any, high: Any) -> Any:
 def halfway(low: float, high: float) -> float:
     """`midpoint` for floats. The engine compiles this."""
     middle, size = low / 2 + high / 2, max(high, -low)
-    if 0 < size < 1e37:
+    if 0 < size < 1e37:  # Beyond that, the scale would not be an exact power of ten.
         # A double is good for 15 digits, and powers of ten are exact up to the 22nd.
         digits = min(14 - math.floor(math.log10(size)), 22)
         scale = 10.0 ** abs(digits)
@@ -198,22 +198,3 @@ def halfway(low: float, high: float) -> float:
         if low < clean < high:
             return clean
     return middle if low < middle < high else low
-
-
-def shown(value: object) -> str:
-    """A value for an error message: its `repr`, cut if it is long, or a table's type."""
-    if hasattr(type(value), "columns"):
-        return f"a {type(value).__name__}"
-    brief = reprlib.Repr()
-    brief.maxstring = brief.maxother = 80
-    try:
-        return brief.repr(value)
-    except ValueError:
-        return "a number too long to print"
-
-
-def listed(values: Iterable[object], most: int = 12) -> str:
-    """Values for an error message, cut if there are many."""
-    items = list(values)
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(map(shown, items[:most])) + more

@@ -6,10 +6,11 @@ from typing import Any, cast
 
 import attrs
 
-from frozentree._model.cells import HOLDS, Cell, Holds, listed, shown
+from frozentree._model.cells import HOLDS, Cell, Holds
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Equals, OneOf
 from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, Split, parts_of
 from frozentree._model.stats import Counts, Moments, finite
 

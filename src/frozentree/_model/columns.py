@@ -6,20 +6,12 @@ from typing import Any, Literal, TypeAlias, final
 
 import attrs
 
-from frozentree._model.cells import (
-    HOLDS,
-    Cell,
-    Holds,
-    in_order,
-    listed,
-    of_one_type,
-    shown,
-    to_cell,
-)
+from frozentree._model.cells import HOLDS, Cell, Holds, in_order, of_one_type, to_cell
 from frozentree._model.errors import OptionError, TreeError, WrongTypeError
 from frozentree._model.frozendict import FrozenDict
 from frozentree._model.keyword_fields import brief_repr, restore, state_of
 from frozentree._model.losses import LOSS_NAMES, Loss, Quantile
+from frozentree._model.messages import listed, shown
 from frozentree._model.stats import amount
 
 Kind: TypeAlias = Literal["numeric", "categorical", "unused"]

@@ -5,8 +5,9 @@ from typing import Any, TypeAlias, final
 
 import attrs
 
-from frozentree._model.cells import Cell, Ordered, in_order, listed, of_one_type, shown, to_cell
+from frozentree._model.cells import Cell, Ordered, in_order, of_one_type, to_cell
 from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.messages import listed, shown
 
 
 def _threshold(value: Ordered) -> Ordered:

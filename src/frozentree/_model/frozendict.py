@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, final
 
-from frozentree._model.cells import Cell, in_order, listed, shown, to_cell
+from frozentree._model.cells import Cell, in_order, to_cell
 from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.messages import listed, shown
 
 V = TypeVar("V", covariant=True)
 W = TypeVar("W")

@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias, final
 
 import attrs
 
-from frozentree._model.cells import shown
 from frozentree._model.errors import OptionError
+from frozentree._model.messages import shown
 from frozentree._model.stats import finite
 
 

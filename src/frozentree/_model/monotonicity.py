@@ -18,11 +18,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import attrs
 
 from frozentree._model.cell_sets import CellSets, first_bit, last_bit
-from frozentree._model.cells import Cell, listed, shown
+from frozentree._model.cells import Cell
 from frozentree._model.checks import distinct_nodes, splits_by_feature
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Equals
 from frozentree._model.errors import OptionError, TreeError
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import BinarySplit, Leaf, Node, Split, parts_of, probabilities_of
 
 if TYPE_CHECKING:

@@ -8,11 +8,12 @@ from typing import Any, Self, TypeAlias, cast, final
 
 import attrs
 
-from frozentree._model.cells import Cell, shown, to_cell
+from frozentree._model.cells import Cell, to_cell
 from frozentree._model.columns import column_name
 from frozentree._model.conditions import Condition
 from frozentree._model.errors import TreeError, WrongTypeError
 from frozentree._model.frozendict import FrozenDict
+from frozentree._model.messages import shown
 from frozentree._model.stats import Counts, Stats, amounts
 
 _REPR_NODES = 40

@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 import attrs
 
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import PADDING, Cell, listed, shown
+from frozentree._model.cells import PADDING, Cell
 from frozentree._model.checks import distinct_nodes, splits_by_feature, tested_values
 from frozentree._model.errors import DataError, WrongTypeError
+from frozentree._model.messages import listed, shown
 from frozentree._model.tree import Tree
 
 Row: TypeAlias = Any

@@ -5,11 +5,11 @@ from typing import Any, TypeAlias, overload
 
 import attrs
 
-from frozentree._model.cells import shown
 from frozentree._model.checks import checked_features, checked_target
 from frozentree._model.collector import collector_paused
 from frozentree._model.columns import Target
 from frozentree._model.errors import WrongTypeError
+from frozentree._model.messages import shown
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, parts_of
 from frozentree._model.stats import Stats
 from frozentree._model.tree import Tree, trusted_tree, with_true_claims

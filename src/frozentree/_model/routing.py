@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from frozentree._model.cells import Cell, listed, shown, to_cell
+from frozentree._model.cells import Cell, to_cell
 from frozentree._model.errors import DataError, OptionError, TreeError
 from frozentree._model.frozendict import FrozenDict
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node, probabilities_of
 from frozentree._model.reading import Row, RowReader
 from frozentree._model.tree import Tree, derived, require_tree

@@ -8,10 +8,11 @@ from typing import Any, TypeAlias, final
 import attrs
 from attrs.converters import optional
 
-from frozentree._model.cells import Cell, shown
+from frozentree._model.cells import Cell
 from frozentree._model.errors import TreeError, WrongTypeError
 from frozentree._model.frozendict import FrozenDict, trusted_dict
 from frozentree._model.keyword_fields import brief_repr, restore, state_of
+from frozentree._model.messages import shown
 
 TOLERANCE = 1e-10
 """Scores, majorities and limits this close, relatively, are tied."""

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, final
 
 import attrs
 
-from frozentree._model.cells import shown
 from frozentree._model.checks import checked_features, checked_target, distinct_nodes
 from frozentree._model.columns import Feature, Target
 from frozentree._model.errors import WrongTypeError
+from frozentree._model.messages import shown
 from frozentree._model.monotonicity import check_claims, unproven_claims
 from frozentree._model.nodes import Node
 
@@ -19,7 +19,7 @@ VIEWS: dict[str, Callable[["Tree"], str]] = {}
 """How a tree shows itself, as "text" and "svg". The package fills this from a higher layer."""
 
 
-class _Remembering:
+class _Cache:
     """Room, outside a tree's fields, for what is worked out from them. See `derived`."""
 
     __slots__ = ("_derived",)
@@ -39,7 +39,7 @@ class _Remembering:
 
 @final
 @attrs.frozen(init=False, repr=False, getstate_setstate=False)
-class Tree(_Remembering):
+class Tree(_Cache):
     """A decision tree. One that makes no sense, or is not monotonic as it says, is refused here.
 
     Bare names will do for the features and the target: the rest is inferred from the nodes.

@@ -4,9 +4,10 @@ import enum
 from collections.abc import Callable, Iterator, Sequence
 from typing import Final, TypeAlias, TypeVar
 
-from frozentree._model.cells import Cell, listed, shown, to_cell
+from frozentree._model.cells import Cell, to_cell
 from frozentree._model.checks import distinct_nodes, splits_by_feature
 from frozentree._model.errors import TreeError, WrongTypeError
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import (
     BinarySplit,
     Leaf,

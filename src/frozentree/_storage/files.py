@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from frozentree._model.cells import shown
 from frozentree._model.errors import FormatError, OptionError, WrongTypeError
+from frozentree._model.messages import shown
 from frozentree._model.tree import Tree
 from frozentree._storage.json_reader import from_json
 from frozentree._storage.json_writer import check_size, to_json

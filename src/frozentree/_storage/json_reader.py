@@ -5,13 +5,14 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, cast
 
-from frozentree._model.cells import Cell, listed, shown
+from frozentree._model.cells import Cell
 from frozentree._model.checks import checked_features, checked_target
 from frozentree._model.collector import collector_paused
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import FormatError, FrozenTreeError
 from frozentree._model.losses import Loss, Quantile
+from frozentree._model.messages import listed, shown
 from frozentree._model.monotonicity import check_claims
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
 from frozentree._model.stats import Counts, Moments, Stats

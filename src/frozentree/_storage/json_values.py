@@ -11,8 +11,9 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Any, TypeVar
 
-from frozentree._model.cells import EXACT_INTEGERS, PADDING, Cell, listed, shown
+from frozentree._model.cells import EXACT_INTEGERS, PADDING, Cell
 from frozentree._model.errors import FormatError, FrozenTreeError, WrongTypeError
+from frozentree._model.messages import listed, shown
 from frozentree._storage.json_writer import check_size
 
 T = TypeVar("T")

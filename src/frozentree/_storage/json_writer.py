@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from functools import lru_cache
 
-from frozentree._model.cells import EXACT_INTEGERS, HOLDS, Cell, in_order, shown, tidy
+from frozentree._model.cells import EXACT_INTEGERS, HOLDS, Cell, in_order, tidy
 from frozentree._model.checks import distinct_nodes
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import FormatError
 from frozentree._model.losses import Quantile
+from frozentree._model.messages import shown
 from frozentree._model.nodes import BinarySplit, Leaf, Node, nodes
 from frozentree._model.stats import Counts, Moments, Stats
 from frozentree._model.tree import Tree, require_tree

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from frozentree._model.cells import in_order, listed, shown
+from frozentree._model.cells import in_order
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import FormatError, FrozenTreeError
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
 from frozentree._model.tree import Tree
 from frozentree._model.walking import fold

@@ -7,11 +7,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from frozentree._model.cells import EXACT_INTEGERS, Cell, listed, shown, to_cell
+from frozentree._model.cells import EXACT_INTEGERS, Cell, to_cell
 from frozentree._model.checks import features_in_order
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import FormatError, OptionError, WrongTypeError, needs_extra
+from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import BinarySplit, Leaf, Node, probabilities_of
 from frozentree._model.stats import Stats
 from frozentree._model.tree import Tree, trusted_tree, with_true_claims

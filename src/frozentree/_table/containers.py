@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from frozentree._model.cells import listed, shown
 from frozentree._model.errors import DataError, WrongTypeError
+from frozentree._model.messages import listed, shown
 from frozentree._model.reading import column_names, field_names, names_in, no_bom
 from frozentree._table.frames import (
     frame_columns,
@@ -139,9 +139,9 @@ def _from_rows(rows: list[Any], keep_blank: bool) -> RawTable:
     names = names_in(rows[0])
     if names and (len(types) > 1 or hasattr(rows[0], "keys")):  # Each row has names of its own.
         each = list(map(names_in, rows))
-        if any(own not in (names, None) for own in each):
+        if any(its_names not in (names, None) for its_names in each):
             pairs = zip(each, rows, strict=True)
-            by_name = [dict(zip(own or names, row, strict=True)) for own, row in pairs]
+            by_name = [dict(zip(its_names or names, row, strict=True)) for its_names, row in pairs]
             return _from_mappings(by_name)
     columns = _transposed(rows)
     first_row = () if names else [column[0] for column in columns]
@@ -152,7 +152,7 @@ def _from_rows(rows: list[Any], keep_blank: bool) -> RawTable:
 def _from_objects(rows: list[Any], fields: Mapping[type, list[str]]) -> RawTable:
     """Rows that are attrs or dataclass instances. `fields` has the names for each type of row."""
     names = fields[type(rows[0])]
-    if all(own == names for own in fields.values()):
+    if all(its_names == names for its_names in fields.values()):
         return RawTable(names, [list(map(attrgetter(name), rows)) for name in names], len(rows))
     if plain := [at for at, row in enumerate(rows) if not fields[type(row)]]:
         raise WrongTypeError(
@@ -204,11 +204,10 @@ def _from_mappings(rows: list[Any]) -> RawTable:
 
 def read_columns(columns: Mapping[str, Any], rows: int, threads: int | None) -> list[RawColumn]:
     """Long columns of text are read on threads, since Arrow and Polars code them outside Python."""
-    named = list(columns.items())
     if rows < _THREADED_ROWS or sum(map(is_native_text, columns.values())) < 2:
-        return [read_column(values, name) for name, values in named]
+        return [read_column(values, name) for name, values in columns.items()]
     with ThreadPool(threads) as pool:
-        return pool.map(lambda _, own: read_column(own[1], own[0]), named)
+        return pool.map(lambda _, name: read_column(columns[name], name), list(columns))
 
 
 def read_column(values: Any, name: str) -> RawColumn:

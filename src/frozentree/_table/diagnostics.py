@@ -14,17 +14,9 @@ from unicodedata import normalize
 import numpy as np
 
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import (
-    Cell,
-    Holds,
-    is_marker,
-    listed,
-    parse_date,
-    parse_number,
-    shown,
-    tidy,
-)
+from frozentree._model.cells import Cell, Holds, is_marker, parse_date, parse_number, tidy
 from frozentree._model.errors import FrozenTreeWarning
+from frozentree._model.messages import listed, shown
 from frozentree._table.inference import FEW, distinct_texts
 from frozentree._table.raw_columns import Array, RawColumn, as_coded, gaps, occurring
 
@@ -143,7 +135,7 @@ def _could_hide_a_point(cell: Cell) -> bool:
     return bool(_THOUSANDS.fullmatch(text) or _VERSION.fullmatch(text)) or is_marker(text)
 
 
-def refuse_spoilt_numbers(texts: Sequence[str]) -> None:
+def refuse_malformed_numbers(texts: Sequence[str]) -> None:
     """Text that is probably numbers or dates, but cannot be read as such without a guess."""
     if not _DIGIT.search("".join(texts)):
         return
@@ -191,7 +183,7 @@ def _unit_of(text: str) -> str | None:
     return "" if parse_date(text) or _NAMED_MONTH.fullmatch(text) else None
 
 
-def doubt_spellings(texts: Sequence[str]) -> str | None:
+def rival_spellings(texts: Sequence[str]) -> str | None:
     """Two spellings of one word. Letters alone are often codes, in which case matters."""
     first_spelling: dict[str, str] = {}
     for text in texts:
@@ -210,7 +202,7 @@ def refuse_measurements(labels: Sequence[Cell]) -> None:
         return
     numbers = [parse_number(cell) if isinstance(cell, str) else cell for cell in labels]
     if None in numbers:
-        refuse_spoilt_numbers([str(label).strip() for label in labels])
+        refuse_malformed_numbers([str(label).strip() for label in labels])
         return
     refuse_ambiguous_points(labels)
     fix = (

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from frozentree._model.cells import HOLDS, listed, shown
+from frozentree._model.cells import HOLDS
 from frozentree._model.columns import Feature, Target
 from frozentree._model.errors import DataError
+from frozentree._model.messages import listed, shown
 from frozentree._table import diagnostics
 from frozentree._table.diagnostics import warn
 from frozentree._table.inference import distinct_texts, spelled_type
@@ -41,7 +42,7 @@ def review_features(
                 f"{name!r} looks like row numbers. Name it in ignore= if so, and otherwise in "
                 "numeric=."
             )
-        elif doubt := diagnostics.doubt_spellings(texts):
+        elif doubt := diagnostics.rival_spellings(texts):
             warn(f"{name!r} {doubt}. {_UNLESS_MEANT}.")
     if identifiers:
         warn(
@@ -66,7 +67,7 @@ def review_target(target: Target, y: Array, is_assumed: bool) -> None:
         warn(f"{target.name!r} has only one value, and {ASSUMED_TARGET}.")
     elif may_be_wrong and diagnostics.is_identifier(y, len(texts)):
         warn(f"{target.name!r} differs in nearly every row, and {ASSUMED_TARGET}.")
-    elif doubt := diagnostics.doubt_spellings(texts):
+    elif doubt := diagnostics.rival_spellings(texts):
         warn(f"{target.name!r} {doubt}. {_UNLESS_MEANT}.")
 
 

@@ -5,9 +5,9 @@ from difflib import get_close_matches
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from frozentree._model.cells import listed, shown
 from frozentree._model.columns import Kind
 from frozentree._model.errors import DataError, OptionError, WrongTypeError
+from frozentree._model.messages import listed, shown
 from frozentree._model.reading import matching_name, no_bom
 from frozentree._table.containers import FILE_HINT, RawTable, require_same_order
 from frozentree._table.diagnostics import NO_NAME, is_header
@@ -56,10 +56,12 @@ def assign_roles(table: RawTable, y: Any, options: Mapping[str, Any]) -> Roles:
         raise OptionError("With y, target= only names the labels; it cannot pick a column too.")
     else:
         is_frame = hasattr(type(y), "columns") and len(y.columns) == 1
-        own = y.columns[0] if is_frame else getattr(y, "name", None)
-        if isinstance(own, str) and own in columns:
-            raise DataError(f"The labels, {own!r}, are also among the features. Drop that column.")
-        name = target or (own if isinstance(own, str) and own else _label_name(names))
+        y_name = y.columns[0] if is_frame else getattr(y, "name", None)
+        if isinstance(y_name, str) and y_name in columns:
+            raise DataError(
+                f"The labels, {y_name!r}, are also among the features. Drop that column."
+            )
+        name = target or (y_name if isinstance(y_name, str) and y_name else _label_name(names))
     if not columns:
         raise DataError(f"The table has no feature columns, only {shown(name)}. {FILE_HINT}")
     return Roles(columns, name, y, per_row, assumed)
@@ -161,7 +163,7 @@ def _position(option: str, at: Any, width: int) -> int:
 def _known(option: str, name: object, names: Sequence[str]) -> str:
     if (found := matching_name(name, names) if isinstance(name, str) else None) is None:
         message = f"{option}= names {shown(name)}, but the columns are {listed(names, most=30)}."
-        by_case = {own.casefold(): own for own in names}
+        by_case = {column.casefold(): column for column in names}
         if close := get_close_matches(str(name).casefold(), by_case, 1, cutoff=0.8):
             message += f" The nearest is {by_case[close[0]]!r}."
         elif option == "target" or len(names) == 1:

@@ -34,10 +34,10 @@ class ReadOptions(NamedTuple):
     """Where learners differ in how they read a column."""
 
     regression: bool | None = False
-    """`None` leaves it to `is_amount`."""
+    """`None` leaves it to `is_regression_target`."""
     few_numbers_are_categories: bool = False
     keep_declared_order: bool = False
-    is_whole_identifier: Callable[[Column], bool] | None = None
+    is_identifier_in_database: Callable[[Column], bool] | None = None
     """For columns that only stand in for a database's: whether the real one is an identifier."""
 
 
@@ -70,12 +70,12 @@ def feature_column(
         return Column(Feature(name, "unused"), raw.codes)
     if kind == "categorical" or holds in ("text", "bool"):
         cells = _one_number_type(cells) if holds == "number" else cells
-        values, levels = by_level(cells, raw.codes, ranked)
+        values, levels = level_codes(cells, raw.codes, ranked)
         return Column(Feature(name, "categorical", categories=levels[:-1]), values, levels, ranked)
     if holds == "number" and not any(type(c) is int and abs(c) > EXACT_INTEGERS for c in cells):
         numbers = np.array(cells, dtype=np.float64).take(raw.codes)
         return Column(Feature(name, "numeric", holds=holds), numbers)
-    return Column(Feature(name, "numeric", holds=holds), *by_level(cells, raw.codes))
+    return Column(Feature(name, "numeric", holds=holds), *level_codes(cells, raw.codes))
 
 
 def _typed_cells(cells: list[Any], kind: Kind | None, named_categorical: bool) -> list[Cell]:
@@ -99,7 +99,7 @@ def _type_of_text(texts: list[str], kind: Kind | None) -> Holds:
     if spelled == "bool":
         return "bool" if inference.are_mixed_bools(texts) else "text"
     if spelled == "text" and kind is None:
-        diagnostics.refuse_spoilt_numbers(texts)
+        diagnostics.refuse_malformed_numbers(texts)
     return "text" if kind else spelled
 
 
@@ -135,7 +135,7 @@ def _one_number_type(cells: list[Any]) -> list[Cell]:
     return [c if c is None or abs(c) > EXACT_INTEGERS else float(c) for c in cells]
 
 
-def by_level(cells: list[Cell], codes: Array, ranked: bool = False) -> tuple[Array, list[Cell]]:
+def level_codes(cells: list[Cell], codes: Array, ranked: bool = False) -> tuple[Array, list[Cell]]:
     """Each row's position among the distinct cells, and those cells."""
     present = [cell for cell in dict.fromkeys(cells) if cell is not None]
     levels = [*(present if ranked else in_order(present)), None]
@@ -168,7 +168,7 @@ def ranks(raw: RawColumn, ordered: bool) -> Array:
     return np.unique(values, return_inverse=True)[1]
 
 
-def is_amount(raw: RawColumn) -> bool:
+def is_regression_target(raw: RawColumn) -> bool:
     """Whether a target is for regression: it has fractions, or over 100 different numbers."""
     try:
         column = feature_column("", raw, None, ReadOptions())
@@ -209,13 +209,15 @@ def _text_labels(cells: list[Cell], named_categorical: bool) -> list[Cell]:
     written: dict[Cell, set[str]] = {}
     for key, cell in zip(keys, cells, strict=True):
         written.setdefault(key, set()).add(str(tidy(cell)))
-    label = {k: max(map(str.strip, own) if len(own) > 1 else own) for k, own in written.items()}
+    label = {
+        key: max(map(str.strip, ways) if len(ways) > 1 else ways) for key, ways in written.items()
+    }
     return [None if key is None else label[key] for key in keys]
 
 
 def by_class(cells: list[Cell], column: Coded) -> tuple[Array, list[Cell]]:
-    """As `by_level` for `cells`, which are the column's as they were read. None may be missing."""
-    labels, (*classes, _) = by_level(cells, column.codes)
+    """As `level_codes` for the column's `cells` as they were read. None may be missing."""
+    labels, (*classes, _) = level_codes(cells, column.codes)
     if labels.max() == len(classes):
         raise _missing("label", column, labels == len(classes))
     return labels, classes

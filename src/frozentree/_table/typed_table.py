@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from frozentree._model.cell_reader import CellReader
-from frozentree._model.cells import Cell, shown, tidy
+from frozentree._model.cells import Cell, tidy
 from frozentree._model.columns import Feature, Kind, Target, costed
 from frozentree._model.errors import DataError, FrozenTreeError
+from frozentree._model.messages import shown
 from frozentree._table import diagnostics, review
 from frozentree._table.containers import RawTable, read_column, read_columns
 from frozentree._table.diagnostics import Fault
@@ -22,7 +23,7 @@ from frozentree._table.typed_columns import (
     amounts,
     class_labels,
     feature_column,
-    is_amount,
+    is_regression_target,
     ranks,
     with_codes_as_categories,
 )
@@ -81,8 +82,8 @@ class ColumnReader:
     ) -> None:
         self.rows, self.kept = rows, kept
         self.faults: list[str] = []
-        own, times = self._factor("weight", weights), self._factor("repeat", repeats)
-        product = own if times is None else times if own is None else own * times
+        given, times = self._factor("weight", weights), self._factor("repeat", repeats)
+        product = given if times is None else times if given is None else given * times
         if product is not None and not product.all():
             if not len(heavy := np.flatnonzero(product)):
                 raise DataError("Every weight is zero, so the table has no rows.")
@@ -172,7 +173,9 @@ def read_table(
         raise DataError("The table has no feature columns: all are ignored.")
     per_row, target_kind = roles.per_row, kinds.get(roles.target_name)
     labels, filled = column_of(roles.target, roles.target_name, table.height), None
-    if not reading.is_whole_identifier:  # A database's rows are made up, so none is a blank line.
+    if (
+        not reading.is_identifier_in_database
+    ):  # A database's rows are made up, so none is a blank line.
         filled = filled_rows(table, labels, target_kind != "categorical")
     reader = ColumnReader(table.height, per_row.get("weights"), per_row.get("repeats"), filled)
     raw_columns = dict(zip(wanted, read_columns(wanted, table.height, threads), strict=True))
@@ -210,9 +213,11 @@ def read_table(
     if kinds.keys().isdisjoint(columns):
         review.refuse_data_as_names([column.feature for column in columns.values()], target)
     inferred = [c for name, c in columns.items() if name not in stated and name != roles.only]
-    for name in review.review_features(inferred, len(wanted) == 1, reading.is_whole_identifier):
+    for name in review.review_features(
+        inferred, len(wanted) == 1, reading.is_identifier_in_database
+    ):
         del columns[name]
-    if table.names and not reading.is_whole_identifier:
+    if table.names and not reading.is_identifier_in_database:
         review.warn_of_leaks(inferred, target, y)
     if not target_kind:
         review.review_target(target, y, roles.target_is_assumed)
@@ -226,7 +231,7 @@ def read_table(
 
 def _target(raw: RawColumn, kind: Kind | None, regression: bool | None) -> tuple[Array, list[Cell]]:
     if regression is None:
-        regression = kind == "numeric" if kind else is_amount(raw)
+        regression = kind == "numeric" if kind else is_regression_target(raw)
     if not regression:
         return class_labels(raw, kind == "categorical")
     if kind:

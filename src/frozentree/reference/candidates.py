@@ -5,11 +5,12 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from frozentree._model.cells import Cell, listed, midpoint, shown
+from frozentree._model.cells import Cell, midpoint
 from frozentree._model.columns import Feature, Target
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.errors import OptionError, WrongTypeError
 from frozentree._model.losses import LOSS_NAMES, Loss, Quantile
+from frozentree._model.messages import listed, shown
 from frozentree.reference.bounds import bounded, direction
 from frozentree.reference.examples import TIE, Examples, at_least, partition, values, weight
 from frozentree.reference.impurity import (

@@ -7,9 +7,10 @@ from typing import Any, TypedDict, Unpack
 
 import attrs
 
-from frozentree._model.cells import HOLDS, Cell, listed
+from frozentree._model.cells import HOLDS, Cell
 from frozentree._model.columns import Feature, Target
 from frozentree._model.errors import WrongTypeError
+from frozentree._model.messages import listed
 from frozentree._model.tree import Tree
 from frozentree.reference.bounds import isotonic
 from frozentree.reference.candidates import Recipe, Splits, checked_recipe

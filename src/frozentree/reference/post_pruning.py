@@ -111,7 +111,7 @@ def pruning_path(tree: Tree, *, risk: Risk = "gini") -> tuple[tuple[Exact, int, 
     return tuple(steps(tree, 0))
 
 
-def risk_of(as_leaves: Iterable[Node], tree: Tree, risk: Risk) -> Exact:
+def risk_of(with_leaf_values: Iterable[Node], tree: Tree, risk: Risk) -> Exact:
     """The part of a tree's risk that these nodes make up, if they are its leaves."""
 
     def size(node: Node) -> Exact:
@@ -127,7 +127,7 @@ def risk_of(as_leaves: Iterable[Node], tree: Tree, risk: Risk) -> Exact:
             return 1 - Fraction(max(amounts), sum(amounts))
         return gini(amounts) if risk == "gini" else entropy(amounts)
 
-    return Fraction(sum(size(node) * rate(node) for node in as_leaves), size(tree.root))
+    return Fraction(sum(size(node) * rate(node) for node in with_leaf_values), size(tree.root))
 
 
 # Pessimistic pruning

@@ -6,9 +6,9 @@ from typing import NoReturn, Self, TypeAlias
 
 import attrs
 
-from frozentree._model.cells import shown
 from frozentree._model.columns import Feature
 from frozentree._model.errors import FrozenTreeWarning, WrongTypeError
+from frozentree._model.messages import shown
 from frozentree._model.nodes import BinarySplit, MultiwaySplit, Node, Split, children
 from frozentree._model.tree import Tree, require_tree
 from frozentree._model.walking import Path, steps

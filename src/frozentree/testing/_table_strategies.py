@@ -12,8 +12,9 @@ from typing import Any, final
 import attrs
 from hypothesis import strategies as st
 
-from frozentree._model.cells import Cell, in_order, listed
+from frozentree._model.cells import Cell, in_order
 from frozentree._model.errors import OptionError
+from frozentree._model.messages import listed
 from frozentree._model.routing import predict
 from frozentree._model.tree import Tree
 from frozentree.reference.examples import Rows, read_examples, values

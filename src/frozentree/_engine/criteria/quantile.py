@@ -111,7 +111,12 @@ def sweep(
 
 @inner
 def fill_histogram(
-    criterion: Criterion, rows: Rows, node: Summary, tallies: Tallies, cells: Ints, found: Histogram
+    criterion: Criterion,
+    rows: Rows,
+    node: Summary,
+    tallies: Tallies,
+    cells: Ints,
+    histogram: Histogram,
 ) -> int:
     """Fill `links` with the positions bin by bin, and then where each bin starts among those.
 
@@ -120,13 +125,14 @@ def fill_histogram(
     ordered, size, bins, at = sorted_node(tallies), len(cells), 0, 0
     while at < size:
         end, costed = run_end(cells, at, rows.rank_shift), 0.0
-        found.codes[bins], ordered.links[size + bins] = cells[at] >> rows.rank_shift, at
-        found.weights[bins] = weight_of(rows, rows.weights, cells[at:end])
+        histogram.codes[bins], ordered.links[size + bins] = cells[at] >> rows.rank_shift, at
+        histogram.weights[bins] = weight_of(rows, rows.weights, cells[at:end])
         wanted = tallies.lookup[LEVEL] * weight_of(rows, rows.costed, cells[at:end])
         for place in range(at, end):
             ordered.links[place] = position = ordered.positions[cells[place] & rows.row_mask]
             if place == at or not at_least(costed, wanted):
-                found.stats[2 * bins], found.stats[2 * bins + 1] = 1.0, ordered.offsets[position]
+                histogram.stats[2 * bins] = 1.0
+                histogram.stats[2 * bins + 1] = ordered.offsets[position]
             costed += ordered.weights[position]
         at, bins = end, bins + 1
     ordered.links[size + bins] = size
@@ -141,13 +147,13 @@ def _move_bin(ordered: SortedNode, at: int, sign: float) -> None:
 
 @inner
 def score_bins(
-    criterion: Criterion, node: Summary, found: Histogram, work: Groupings, bins: int
+    criterion: Criterion, node: Summary, histogram: Histogram, groupings: Groupings, bins: int
 ) -> float:
-    ordered, gained = sorted_node(work.tallies), node.loss
+    ordered, gained = sorted_node(groupings.tallies), node.loss
     empty_group(ordered)
     for at in range(bins):
         _move_bin(ordered, at, 1.0)
-        gained -= least_loss(ordered, work.tallies.lookup, False)
+        gained -= least_loss(ordered, groupings.tallies.lookup, False)
         _move_bin(ordered, at, -1.0)
     return max(gained, 0.0)
 
@@ -157,19 +163,19 @@ def score_in_order(
     criterion: Criterion,
     min_leaf: float,
     node: Summary,
-    found: Histogram,
-    work: Groupings,
+    histogram: Histogram,
+    groupings: Groupings,
     alone: bool,
     gains: Floats,
 ) -> None:
-    ordered, weight = sorted_node(work.tallies), 0.0
+    ordered, weight = sorted_node(groupings.tallies), 0.0
     empty_group(ordered)
     for place in range(len(gains)):
-        at = work.order[place]
+        at = groupings.order[place]
         _move_bin(ordered, at, 1.0)
-        weight, gains[place] = found.weights[at] + (0.0 if alone else weight), NO_GAIN
+        weight, gains[place] = histogram.weights[at] + (0.0 if alone else weight), NO_GAIN
         if (alone or place + 1 < len(gains)) and _sides_are_heavy(node, weight, min_leaf):
-            gains[place] = gain(ordered, work.tallies.lookup, node.loss)
+            gains[place] = gain(ordered, groupings.tallies.lookup, node.loss)
         if alone:
             _move_bin(ordered, at, -1.0)
 
@@ -183,21 +189,21 @@ def score_subsets(
     criterion: Criterion,
     min_leaf: float,
     node: Summary,
-    found: Histogram,
-    work: Groupings,
+    histogram: Histogram,
+    groupings: Groupings,
     bins: int,
 ) -> None:
     """In Gray code order, in which each subset differs from the last by one bin.
 
     The subset of all the bins is scored too, but its gain is never read.
     """
-    ordered, subset, weight = sorted_node(work.tallies), 0, found.weights[0]
-    lookup = work.tallies.lookup
+    ordered, subset, weight = sorted_node(groupings.tallies), 0, histogram.weights[0]
+    lookup = groupings.tallies.lookup
     empty_group(ordered)
     _move_bin(ordered, 0, 1.0)
     for step in range(1, (1 << bins - 1) + 1):
         is_allowed = _sides_are_heavy(node, weight, min_leaf)
-        work.gains[subset] = gain(ordered, lookup, node.loss) if is_allowed else NO_GAIN
+        groupings.gains[subset] = gain(ordered, lookup, node.loss) if is_allowed else NO_GAIN
         at = 0  # The bit to flip is the lowest that is set in the step.
         while not step >> at & 1:
             at += 1
@@ -205,4 +211,4 @@ def score_subsets(
             subset ^= 1 << at
             sign = 1.0 if subset >> at & 1 else -1.0
             _move_bin(ordered, at + 1, sign)
-            weight += sign * found.weights[at + 1]
+            weight += sign * histogram.weights[at + 1]

@@ -81,8 +81,8 @@ def compile_impurity(function: Callable[[Any], float]) -> MachineCode | None:
     """A user's function of an array, as a function of a span, or `None` if Numba cannot do it."""
     signature = types.float64(SpanType(types.float64))
     try:
-        own = numba.njit(function, boundscheck=True, error_model="numpy")
-        adapter = numba.njit(signature)(lambda span: own(numba.carray(data_of(span), len(span))))
+        jitted = numba.njit(function, boundscheck=True, error_model="numpy")
+        adapter = numba.njit(signature)(lambda span: jitted(numba.carray(data_of(span), len(span))))
     except Exception:  # Numba raises many kinds, for the many things that it cannot compile.
         return None
     return _machine_code(adapter.overloads[signature.args])
@@ -92,8 +92,10 @@ def compile_impurity(function: Callable[[Any], float]) -> MachineCode | None:
 def _platform() -> str:
     """A fingerprint of what else decides the machine code, the processor included."""
     processor = cpu_target.target_context.codegen().magic_tuple()
-    own = [*map(module_contents, (numba_types, numba_lanes, sys.modules[__name__]))]
-    return fingerprint([sys.version, numba.__version__, numba.config.BOUNDSCHECK, processor, own])
+    our_code = [*map(module_contents, (numba_types, numba_lanes, sys.modules[__name__]))]
+    return fingerprint(
+        [sys.version, numba.__version__, numba.config.BOUNDSCHECK, processor, our_code]
+    )
 
 
 def _compiled(function: Callable[..., Any], criterion: ModuleType | None) -> CompileResult:
@@ -108,11 +110,11 @@ def _compiled(function: Callable[..., Any], criterion: ModuleType | None) -> Com
     return _run_numba(function, inputs, _numba_type(returned), library, **flags)
 
 
-def _run_numba(function: Any, inputs: Any, returned: Any, library: Any, **own: bool) -> Any:
+def _run_numba(function: Any, inputs: Any, returned: Any, library: Any, **settings: bool) -> Any:
     flags, typing, target = Flags(), cpu_target.typing_context, cpu_target.target_context
     # Kernels allocate nothing, so they can do without Numba's atomic reference counts.
     flags.error_model, flags.no_cfunc_wrapper, flags.nrt = "numpy", True, False
-    for name, value in own.items():
+    for name, value in settings.items():
         setattr(flags, name, value)
     return compile_extra(typing, target, function, tuple(inputs), returned, flags, {}, library)
 

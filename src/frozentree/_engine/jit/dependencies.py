@@ -51,9 +51,11 @@ def _contents(code: CodeType) -> Iterator[object]:
 
 def module_contents(module: ModuleType) -> list[object]:
     """The code of a module's own functions and methods."""
-    own = [v for v in vars(module).values() if getattr(v, "__module__", "") == module.__name__]
-    own += [method for kind in own if isinstance(kind, type) for method in vars(kind).values()]
-    return [fact for v in own if isinstance(v, FunctionType) for fact in _contents(v.__code__)]
+    defined = [v for v in vars(module).values() if getattr(v, "__module__", "") == module.__name__]
+    defined += [
+        method for kind in defined if isinstance(kind, type) for method in vars(kind).values()
+    ]
+    return [fact for v in defined if isinstance(v, FunctionType) for fact in _contents(v.__code__)]
 
 
 def fingerprint(facts: object) -> str:

@@ -64,7 +64,7 @@ def prepare(kernels: Iterable[Kernel], steps: float) -> bool:
     return True
 
 
-def is_worth(cost: float, steps: float) -> bool:
+def is_worth_compiling(cost: float, steps: float) -> bool:
     """Whether to pay so many steps for compiling something else, before a job of `steps`."""
     return _plain_steps + steps >= cost if _forced is None else _forced
 

@@ -8,15 +8,15 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Ints: TypeAlias = NDArray[Any]
-    ShortInts: TypeAlias = NDArray[Any]
-    TinyInts: TypeAlias = NDArray[Any]
+    Int32s: TypeAlias = NDArray[Any]
+    Int16s: TypeAlias = NDArray[Any]
     Flags: TypeAlias = NDArray[Any]
     Bools: TypeAlias = NDArray[Any]
     Floats: TypeAlias = NDArray[Any]
 else:
     Ints = Annotated[Any, "int64"]
-    ShortInts = Annotated[Any, "int32"]
-    TinyInts = Annotated[Any, "int16"]
+    Int32s = Annotated[Any, "int32"]
+    Int16s = Annotated[Any, "int16"]
     Flags = Annotated[Any, "uint8"]
     Bools = Annotated[Any, "bool"]
     Floats = Annotated[Any, "float64"]

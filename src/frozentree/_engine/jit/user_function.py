@@ -10,8 +10,8 @@ import numpy as np
 
 from frozentree._engine.jit import policy
 from frozentree._engine.jit.signatures import Floats
-from frozentree._model.cells import shown
 from frozentree._model.errors import OptionError
+from frozentree._model.messages import shown
 
 SLOWDOWN = 10
 """About how many plain steps a call of such a function takes."""
@@ -43,7 +43,7 @@ class UserFunction:
         if self.address or self._has_failed:
             return not self._has_failed
         key = _identity(self.function)
-        if key not in _compiled and not policy.is_worth(_COMPILE_STEPS, steps):
+        if key not in _compiled and not policy.is_worth_compiling(_COMPILE_STEPS, steps):
             return False
         from frozentree._engine.jit.compiler import compile_impurity
 

@@ -25,7 +25,7 @@ from frozentree._engine.kernels.structs import (
 )
 from frozentree._model.stats import TOLERANCE
 
-EXHAUSTIVE = 10
+MOST_EXHAUSTIVE = 10
 """Up to this many categories, every subset can be tried."""
 COMMON = 1 / 32
 """Past that, categories are sorted by their share of each class that is at least this common."""
@@ -79,13 +79,13 @@ def _add(out: Floats, one: Floats, two: Floats) -> None:
 
 @inner
 def score_bins(
-    criterion: Criterion, node: Summary, found: Histogram, work: Groupings, bins: int
+    criterion: Criterion, node: Summary, histogram: Histogram, groupings: Groupings, bins: int
 ) -> float:
     """The gain of a branch for each bin."""
-    left = 0.0
+    remaining = 0.0
     for at in range(bins):
-        left += criterion.loss(row_of(found.stats, node.width, at), work.tallies)
-    return gain_of(node.loss, left)
+        remaining += criterion.loss(row_of(histogram.stats, node.width, at), groupings.tallies)
+    return gain_of(node.loss, remaining)
 
 
 @inner
@@ -93,32 +93,33 @@ def score_in_order(
     criterion: Criterion,
     min_leaf: float,
     node: Summary,
-    found: Histogram,
-    work: Groupings,
+    histogram: Histogram,
+    groupings: Groupings,
     alone: bool,
     gains: Floats,
 ) -> None:
     """Score the cut after each bin in `work.order`, or else each bin `alone` against the rest."""
-    bins, width, order, weight_after = len(gains), node.width, work.order, work.weights
-    clear(work.stats[(bins - 1) * width : (bins + 1) * width])
+    bins, width, order, weight_after = len(gains), node.width, groupings.order, groupings.weights
+    clear(groupings.stats[(bins - 1) * width : (bins + 1) * width])
     weight_after[bins - 1] = weight_before = 0.0
     for at in range(bins - 1, 0, -1):
-        own = row_of(found.stats, width, order[at])
-        _add(row_of(work.stats, width, at - 1), row_of(work.stats, width, at), own)
-        weight_after[at - 1] = weight_after[at] + found.weights[order[at]]
-    before = row_of(work.stats, width, bins)
+        one_bin = row_of(histogram.stats, width, order[at])
+        _add(row_of(groupings.stats, width, at - 1), row_of(groupings.stats, width, at), one_bin)
+        weight_after[at - 1] = weight_after[at] + histogram.weights[order[at]]
+    before = row_of(groupings.stats, width, bins)
     for at in range(bins):
-        own, right = row_of(found.stats, width, order[at]), row_of(work.stats, width, at)
-        weight = found.weights[order[at]]
+        one_bin = row_of(histogram.stats, width, order[at])
+        right = row_of(groupings.stats, width, at)
+        weight = histogram.weights[order[at]]
         lighter = min(weight_before + weight, weight_after[at])
         if alone:
             _add(right, right, before)
             lighter = min(weight, weight_after[at] + weight_before)
-        _add(before, before, own)
+        _add(before, before, one_bin)
         weight_before, gains[at] = weight_before + weight, NO_GAIN
         if lighter > 0 and at_least(lighter, min_leaf):
-            left = criterion.loss(own if alone else before, work.tallies)
-            gains[at] = gain_of(node.loss, left + criterion.loss(right, work.tallies))
+            left_loss = criterion.loss(one_bin if alone else before, groupings.tallies)
+            gains[at] = gain_of(node.loss, left_loss + criterion.loss(right, groupings.tallies))
 
 
 @inner
@@ -126,23 +127,23 @@ def score_subsets(
     criterion: Criterion,
     min_leaf: float,
     node: Summary,
-    found: Histogram,
-    work: Groupings,
+    histogram: Histogram,
+    groupings: Groupings,
     bins: int,
 ) -> None:
     """Fill `work.gains` for each subset that holds bin 0. Bit `b` says if it holds bin `b + 1`."""
     everything, width = (1 << bins) - 1, node.width
-    losses, weights, gains = work.keys, work.weights, work.gains[: everything // 2]
-    clear(work.stats[:width])
+    losses, weights, gains = groupings.keys, groupings.weights, groupings.gains[: everything // 2]
+    clear(groupings.stats[:width])
     weights[0] = 0.0
     for at in range(bins):
-        own = row_of(found.stats, width, at)
+        one_bin = row_of(histogram.stats, width, at)
         for smaller in range(1 << at):
             subset = smaller | 1 << at
-            stats = row_of(work.stats, width, subset)
-            _add(stats, row_of(work.stats, width, smaller), own)
-            weights[subset] = weights[smaller] + found.weights[at]
-            losses[subset] = criterion.loss(stats, work.tallies)
+            stats = row_of(groupings.stats, width, subset)
+            _add(stats, row_of(groupings.stats, width, smaller), one_bin)
+            weights[subset] = weights[smaller] + histogram.weights[at]
+            losses[subset] = criterion.loss(stats, groupings.tallies)
     for at in range(len(gains)):
         one, two = 2 * at + 1, everything - 2 * at - 1
         allowed = at_least(min(weights[one], weights[two]), min_leaf)
@@ -162,69 +163,69 @@ BestTwoGroups = Callable[
 ]
 
 
-def multiway(
+def multiway_gain(
     scorers: Scorers,
-    recipe: SearchOptions,
+    search: SearchOptions,
     node: Summary,
-    found: Histogram,
-    work: Groupings,
+    histogram: Histogram,
+    groupings: Groupings,
     bins: int,
 ) -> float:
     heavy = 0
     for at in range(bins):
-        heavy, found.branches[at] = heavy + at_least(found.weights[at], recipe.min_leaf), at
-    is_allowed = heavy >= (2 if recipe.quinlan else bins)
-    return scorers.bins(node, found, work, bins) if is_allowed else NO_GAIN
+        heavy, histogram.branches[at] = heavy + at_least(histogram.weights[at], search.min_leaf), at
+    is_allowed = heavy >= (2 if search.quinlan else bins)
+    return scorers.bins(node, histogram, groupings, bins) if is_allowed else NO_GAIN
 
 
 @inner
 def best_two_groups(
     scorers: Scorers,
-    recipe: SearchOptions,
+    search: SearchOptions,
     node: Summary,
-    found: Histogram,
-    work: Groupings,
+    histogram: Histogram,
+    groupings: Groupings,
     bins: int,
     one_vs_rest: bool,
     locate: bool,
 ) -> float:
     """The best gain of two groups. Only if asked to `locate` them does it find their bins."""
     # With two statistics, the best group is a run of the sorted bins, unless a limit forbids it.
-    sortable = node.width == 2 and not recipe.exhaustive
-    for weight in found.weights[:bins]:
-        sortable &= at_least(weight, recipe.min_leaf)
-    best, gains = NO_GAIN, work.gains[:bins]
-    if not one_vs_rest and 3 < bins <= EXHAUSTIVE and not sortable:
-        scorers.subsets(recipe.min_leaf, node, found, work, bins)
-        gains = work.gains[: (1 << bins - 1) - 1]
+    sortable = node.width == 2 and not search.exhaustive
+    for weight in histogram.weights[:bins]:
+        sortable &= at_least(weight, search.min_leaf)
+    best, gains = NO_GAIN, groupings.gains[:bins]
+    if not one_vs_rest and 3 < bins <= MOST_EXHAUSTIVE and not sortable:
+        scorers.subsets(search.min_leaf, node, histogram, groupings, bins)
+        gains = groupings.gains[: (1 << bins - 1) - 1]
         best = greatest(gains)
         subset = 2 * first_at_least(gains, best - TOLERANCE * node.impurity) + 1 if best >= 0 else 0
         for at in range(bins):
-            found.branches[at] = 1 - (subset >> at & 1)
+            histogram.branches[at] = 1 - (subset >> at & 1)
     else:
         # With three bins or fewer, one of the two groups is a single bin.
         sorts = 0 if one_vs_rest or bins <= 3 else 1 if node.width == 2 else node.width
         # Each bin is first tried alone, but if sorting is exact, that can only settle a tie.
         for place in range(0 if sorts and sortable and not locate else -1, sorts):
             for at in range(bins):
-                work.order[at] = at
-            if place < 0 or _sort_by_share(node, found, work, bins, place, sortable):
-                scorers.in_order(recipe.min_leaf, node, found, work, place < 0, gains)
+                groupings.order[at] = at
+            if place < 0 or _sort_by_share(node, histogram, groupings, bins, place, sortable):
+                scorers.in_order(search.min_leaf, node, histogram, groupings, place < 0, gains)
                 if locate:
-                    _keep_best(node, found, work, gains, place < 0, one_vs_rest, best)
+                    _keep_best(node, histogram, groupings, gains, place < 0, one_vs_rest, best)
                 best = max(best, greatest(gains))
     if locate and best >= 0 and (bins == 2 or not one_vs_rest):
-        put_lighter_left(found.weights, found.branches[:bins])
+        put_lighter_left(histogram.weights, histogram.branches[:bins])
     return best
 
 
 def _sort_by_share(
-    node: Summary, found: Histogram, work: Groupings, bins: int, place: int, exact: bool
+    node: Summary, histogram: Histogram, groupings: Groupings, bins: int, place: int, exact: bool
 ) -> bool:
     """Sort the bins by mean, or by their share of one class. Return false if that class is rare."""
-    keys, order, total = work.keys, work.order, 0.0
+    keys, order, total = groupings.keys, groupings.order, 0.0
     for at in range(bins):
-        stats, others = row_of(found.stats, node.width, at), 0.0
+        stats, others = row_of(histogram.stats, node.width, at), 0.0
         for other in range(node.width):
             others += stats[other] * (other != place)
         if exact:
@@ -252,8 +253,8 @@ def _sort_by_share(
 
 def _keep_best(
     node: Summary,
-    found: Histogram,
-    work: Groupings,
+    histogram: Histogram,
+    groupings: Groupings,
     gains: Floats,
     alone: bool,
     one_vs_rest: bool,
@@ -264,7 +265,7 @@ def _keep_best(
     Among ties, the winner is the subset that comes first when subsets are counted in binary.
     """
     bins, top, slack = len(gains), greatest(gains), TOLERANCE * node.impurity
-    held, trial = found.branches, work.branches
+    held, trial = histogram.branches, groupings.branches
     replace, enough = best < 0 or top > best + slack, max(max(top, best) - slack, 0.0)
     for step in range(bins):
         # Counting in binary meets the first bin alone, and then the others from the last.
@@ -272,7 +273,7 @@ def _keep_best(
         if gains[at] < enough:
             continue
         for place in range(bins):
-            trial[work.order[place]] = place != at if alone else place > at
+            trial[groupings.order[place]] = place != at if alone else place > at
         last = bins - 1
         while last and trial[last] ^ trial[0] == held[last] ^ held[0]:
             last -= 1

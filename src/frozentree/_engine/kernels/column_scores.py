@@ -28,12 +28,12 @@ class Scores(NamedTuple):
     """Whether each column counts towards C4.5's average gain."""
 
 
-def is_adjusted(recipe: SearchOptions) -> bool:
+def is_adjusted(search: SearchOptions) -> bool:
     """Whether a column's score differs from its gain, so that its split must be located."""
-    return recipe.ratio_power > 0 or recipe.penalty > 0
+    return search.ratio_power > 0 or search.penalty > 0
 
 
-def penalised(recipe: SearchOptions, node: Summary, kind: int, cut: Cut) -> float:
+def penalised(search: SearchOptions, node: Summary, kind: int, cut: Cut) -> float:
     """The gain, less the worth of the bits that it takes to say which split of the column it is."""
     bits = 0.0
     if kind == THRESHOLD:
@@ -42,11 +42,11 @@ def penalised(recipe: SearchOptions, node: Summary, kind: int, cut: Cut) -> floa
         bits = math.log2(cut.present)
     elif kind != MULTIWAY and cut.present > 2:
         bits = cut.present - 1 + math.log2(1 - 0.5 ** (cut.present - 1.0))
-    return cut.gain - recipe.penalty * bits * node.bit
+    return cut.gain - search.penalty * bits * node.gain_per_bit
 
 
-def adjust(
-    recipe: SearchOptions,
+def score_column(
+    search: SearchOptions,
     node: Summary,
     kind: int,
     cut: Cut,
@@ -55,14 +55,16 @@ def adjust(
     column: int,
 ) -> None:
     """Score a column's allowed split by its penalty and by the weights of its `branches`."""
-    gain, score, slack = cut.gain, penalised(recipe, node, kind, cut), TOLERANCE * node.impurity
-    if not recipe.quinlan:  # Where no split pays, the best may still lead to one that does.
-        score = max(score, gain / 1024)
+    gain, score, slack = cut.gain, penalised(search, node, kind, cut), TOLERANCE * node.impurity
+    if not search.quinlan:  # Where no split pays, the best may still lead to one that does.
+        score = max(
+            score, gain / 1024
+        )  # This keeps those splits in order of gain, behind the rest.
     elif kind == THRESHOLD:
         gain = score = score if score > slack else NO_GAIN
-    if gain >= 0 and recipe.ratio_power > 0:
+    if gain >= 0 and search.ratio_power > 0:
         information = max(split_information(branches), 1e-300)
-        score = score / information**recipe.ratio_power if gain > slack else 0.0
+        score = score / information**search.ratio_power if gain > slack else 0.0
     out.gains[column], out.scores[column] = gain, score
 
 
@@ -79,26 +81,27 @@ def split_information(weights: Floats) -> float:
     return bits
 
 
-def pick_column(recipe: SearchOptions, node: Summary, depth: int, columns: Scores) -> int:
+def pick_column(search: SearchOptions, node: Summary, depth: int, columns: Scores) -> int:
     """The first column that ties with the best, or -1 if the node stays a leaf."""
     gains, scores, slack = columns.gains, columns.scores, TOLERANCE * node.impurity
-    least = recipe.min_gain * node.costed * node.scale * node.rescale if recipe.min_gain else 0.0
-    if recipe.quinlan:
+    least = search.min_gain * node.costed * node.scale * node.rescale if search.min_gain else 0.0
+    if search.quinlan:
         total = counted = 0.0
         for column in range(len(gains)):
             if gains[column] >= 0 and columns.averaged[column]:
                 total, counted = total + gains[column], counted + 1
         average = total / counted if counted else math.inf
+        # The gain must reach the average, less Quinlan's thousandth of a bit, and be above 0.
         least = max(max(least, average - 1e-3 * node.costed), 2 * slack)
     for column in range(len(gains)):
         if gains[column] < least - slack:
             scores[column] = NO_GAIN
     picked = -1
-    for _ in range(1 + recipe.skip * (depth == recipe.skip_depth)):
+    for _ in range(1 + search.skip * (depth == search.skip_depth)):
         best = greatest(scores) if len(scores) else NO_GAIN
         if best < 0:
             return -1
-        tie = max(slack, TOLERANCE * best) if recipe.ratio_power else slack
+        tie = max(slack, TOLERANCE * best) if search.ratio_power else slack
         picked = first_at_least(scores, best - tie)
         scores[picked] = NO_GAIN
     return picked

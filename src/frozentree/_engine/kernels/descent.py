@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from frozentree._engine.jit.signatures import Bools, Floats, Ints, ShortInts
+from frozentree._engine.jit.signatures import Bools, Floats, Int32s, Ints
 from frozentree._engine.kernels.structs import LAST_CELL
 
 FEATURE, FIRST_CHILD, IF_MISSING, OTHERWISE, FIRST_KEY, LAST_KEY, KEY_STEP, LEFT_SET = range(8)
@@ -23,7 +23,7 @@ class Routes(NamedTuple):
     of `links`, stands for all those places.
     """
 
-    links: ShortInts
+    links: Int32s
     thresholds: Floats
     keys: Floats
     has_keys: bool
@@ -32,9 +32,9 @@ class Routes(NamedTuple):
 class Splits(NamedTuple):
     """What each node tests: its range of keys if it has one, and otherwise its threshold."""
 
-    feature: ShortInts
-    first_key: ShortInts
-    last_key: ShortInts
+    feature: Int32s
+    first_key: Int32s
+    last_key: Int32s
     is_multiway: Bools
     missing_left: Bools
     threshold: Floats
@@ -58,18 +58,20 @@ def link_nodes(
     size, has_keys = len(first_child), False
     for node in range(size):
         link, child = out.links[LINKS * node :], first_child[node]
-        first, last, wide = splits.first_key[node], splits.last_key[node], splits.is_multiway[node]
+        first = splits.first_key[node]
+        last = splits.last_key[node]
+        multiway = splits.is_multiway[node]
         link[FEATURE], link[FIRST_CHILD] = splits.feature[node] if n_children[node] else -1, child
-        link[OTHERWISE] = size + node if wide else child + 1
-        link[FIRST_KEY], link[LAST_KEY], link[KEY_STEP], link[LEFT_SET] = first, 0, wide, 0
+        link[OTHERWISE] = size + node if multiway else child + 1
+        link[FIRST_KEY], link[LAST_KEY], link[KEY_STEP], link[LEFT_SET] = first, 0, multiway, 0
         names_missing, out.thresholds[node] = splits.missing_left[node] > 0, splits.threshold[node]
         if n_children[node] and first < last:
             has_keys, link[LAST_KEY], out.thresholds[node] = True, last, math.nan
             names_missing = out.keys[last - 1] != out.keys[last - 1]
             link[LEFT_SET] = -1
-            if is_category[link[FEATURE]] and not wide:
+            if is_category[link[FEATURE]] and not multiway:
                 link[LEFT_SET] = _as_set(out.keys[first : last - names_missing])
-        last_branch = child + (n_children[node] - 1) * wide
+        last_branch = child + (n_children[node] - 1) * multiway
         link[IF_MISSING] = last_branch if names_missing else link[OTHERWISE]
     out.links[LINKS * size + FEATURE] = -1
     return has_keys
@@ -82,7 +84,7 @@ def _as_set(codes: Floats) -> int:
     return bits
 
 
-def route(routes: Routes, matrix: Matrix, batch: Ints, nodes: ShortInts) -> None:
+def route(routes: Routes, matrix: Matrix, batch: Ints, nodes: Int32s) -> None:
     """Move each row from its node in `nodes` to the one where it stops."""
     start = 0
     while start < len(nodes):
@@ -94,7 +96,7 @@ def route(routes: Routes, matrix: Matrix, batch: Ints, nodes: ShortInts) -> None
         start = end
 
 
-def descend(routes: Routes, matrix: Matrix, levels: int, batch: Ints, nodes: ShortInts) -> None:
+def descend(routes: Routes, matrix: Matrix, levels: int, batch: Ints, nodes: Int32s) -> None:
     """Take a batch of rows, which are at splits, so many levels down. This overwrites `batch`.
 
     They descend together, so that the processor overlaps their chains of loads.
@@ -111,7 +113,7 @@ def descend(routes: Routes, matrix: Matrix, levels: int, batch: Ints, nodes: Sho
         levels -= 1
 
 
-def _step(routes: Routes, matrix: Matrix, has_keys: bool, batch: Ints, nodes: ShortInts) -> int:
+def _step(routes: Routes, matrix: Matrix, has_keys: bool, batch: Ints, nodes: Int32s) -> int:
     """Go down one level. Gather the rows that are still at splits, and count them."""
     links, size, moving = routes.links, len(routes.thresholds), 0
     for at in range(len(batch)):
@@ -134,7 +136,7 @@ def _step(routes: Routes, matrix: Matrix, has_keys: bool, batch: Ints, nodes: Sh
     return moving
 
 
-def _look_up(keys: Floats, link: ShortInts, cell: float) -> int:
+def _look_up(keys: Floats, link: Int32s, cell: float) -> int:
     at, size = link[FIRST_KEY] + 0, link[LAST_KEY] - link[FIRST_KEY]
     while size > 1:
         half = size >> 1

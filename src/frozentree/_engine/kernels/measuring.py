@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from frozentree._engine.jit.signatures import Floats, Ints, ShortInts
+from frozentree._engine.jit.signatures import Floats, Int32s, Ints
 from frozentree._engine.kernels.descent import Splits
 from frozentree._engine.kernels.splitting import COLUMN, FIELDS, HIGH, LOW, MISSING
 from frozentree._engine.kernels.structs import (
@@ -41,7 +41,7 @@ class MomentSums(NamedTuple):
 
 
 def describe_splits(
-    records: ShortInts, kinds: Ints, first_child: Ints, weights: Floats, beside: Floats, out: Splits
+    records: Int32s, kinds: Ints, first_child: Ints, weights: Floats, beside: Floats, out: Splits
 ) -> None:
     """Fill `out` from the records of growth. `beside` has the two values beside each node's cut."""
     for node in range(len(first_child)):
@@ -91,11 +91,11 @@ def class_losses(
 ) -> None:
     """The loss of each row of a sparse matrix. This moves each row's greatest count first."""
     for node in range(len(out)):
-        own = counts[edges[node] : edges[node + 1]]
-        for at in range(len(own)):
-            if own[at] > own[0]:
-                own[0], own[at] = own[at], own[0]
-        out[node] = criterion.loss(own, tallies) if len(own) > 1 and own[0] > 0 else 0.0
+        row = counts[edges[node] : edges[node + 1]]
+        for at in range(len(row)):
+            if row[at] > row[0]:
+                row[0], row[at] = row[at], row[0]
+        out[node] = criterion.loss(row, tallies) if len(row) > 1 and row[0] > 0 else 0.0
 
 
 def fit_leaves(
@@ -112,8 +112,8 @@ def fit_leaves(
     for node in range(len(sizes)):
         end = start + sizes[node]
         if end > start:
-            own, amounts = targets[start:end], weights[start:end]
-            values[node], losses[node] = criterion.leaf(own, amounts, values[node], lookup)
+            run, amounts = targets[start:end], weights[start:end]
+            values[node], losses[node] = criterion.leaf(run, amounts, values[node], lookup)
         start = end
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from frozentree._engine.jit.signatures import Flags, Ints, ShortInts, inner
+from frozentree._engine.jit.signatures import Flags, Int32s, Ints, inner
 from frozentree._engine.kernels.structs import Cut, Histogram, Rows, run_end
 from frozentree._engine.kernels.thresholds import goes_right
 
@@ -12,9 +12,9 @@ class Marks(NamedTuple):
 
     goes_right: Flags
     """Whether each row goes right at a split with two branches."""
-    branch: ShortInts
+    branch: Int32s
     """The branch that each row takes at a split with more."""
-    bounds: Ints
+    edges: Ints
     """Where each branch starts within the node, and where the last ends."""
 
 
@@ -24,26 +24,28 @@ def mark_threshold(rows: Rows, cells: Ints, cut: Cut, marks: Marks) -> None:
         side = goes_right(cut, at)
         marks.goes_right[cells[at] & rows.row_mask] = side
         right += side
-    marks.bounds[0], marks.bounds[1], marks.bounds[2] = 0, len(cells) - right, len(cells)
+    marks.edges[0], marks.edges[1], marks.edges[2] = 0, len(cells) - right, len(cells)
 
 
 @inner
-def mark_categories(rows: Rows, cells: Ints, found: Histogram, branches: int, marks: Marks) -> None:
-    bounds = marks.bounds
+def mark_categories(
+    rows: Rows, cells: Ints, histogram: Histogram, branches: int, marks: Marks
+) -> None:
+    edges = marks.edges
     for branch in range(branches + 1):
-        bounds[branch] = 0
+        edges[branch] = 0
     at = category = 0
     while at < len(cells):
-        branch, end = found.branches[category], run_end(cells, at, rows.rank_shift)
+        branch, end = histogram.branches[category], run_end(cells, at, rows.rank_shift)
         for cell in cells[at:end]:
             if branches == 2:
                 marks.goes_right[cell & rows.row_mask] = branch
             else:
                 marks.branch[cell & rows.row_mask] = branch
-        bounds[branch + 1] += end - at
+        edges[branch + 1] += end - at
         at, category = end, category + 1
     for branch in range(branches):
-        bounds[branch + 1] += bounds[branch]
+        edges[branch + 1] += edges[branch]
 
 
 def partition_in_two(cells: Ints, row_mask: int, goes_right: Flags, spare: Ints) -> None:
@@ -62,7 +64,7 @@ def partition_in_two(cells: Ints, row_mask: int, goes_right: Flags, spare: Ints)
 def partition_in_many(cells: Ints, row_mask: int, marks: Marks, ends: Ints, spare: Ints) -> None:
     """`ends` has room for the position that each branch has reached."""
     for branch in range(len(ends)):
-        ends[branch] = marks.bounds[branch]
+        ends[branch] = marks.edges[branch]
     for cell in cells:
         branch = marks.branch[cell & row_mask]
         spare[ends[branch]] = cell

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from frozentree._engine.jit.signatures import Floats, Ints, inner
-from frozentree._engine.kernels.categories import BestTwoGroups, Groupings, Scorers, multiway
-from frozentree._engine.kernels.column_scores import Scores, adjust, is_adjusted, pick_column
+from frozentree._engine.kernels.categories import BestTwoGroups, Groupings, Scorers, multiway_gain
+from frozentree._engine.kernels.column_scores import Scores, is_adjusted, pick_column, score_column
 from frozentree._engine.kernels.partitioning import Marks, mark_threshold, partition_in_two
 from frozentree._engine.kernels.structs import (
     MULTIWAY,
@@ -80,7 +80,7 @@ class Workspace(NamedTuple):
     marks: Marks
 
 
-class Stages(NamedTuple):
+class GrowthKernels(NamedTuple):
     """The kernels that the loop calls. Each is compiled apart, and only if the job can reach it."""
 
     summarise: Callable[[Rows, Tallies, Ints], Summary]
@@ -98,10 +98,10 @@ class Stages(NamedTuple):
 
 
 def advance(
-    call: Stages,
+    kernels: GrowthKernels,
     rows: Rows,
     columns: Columns,
-    recipe: SearchOptions,
+    search: SearchOptions,
     space: Workspace,
     log: Log,
     stages: int,
@@ -111,16 +111,22 @@ def advance(
 ) -> int:
     """Split pending nodes until they run out or `budget` steps are spent. Return the steps.
 
-    A thread that has nodes to itself takes all three stages on every column. Threads that share
-    one large node take one stage at a time, each on the columns from `first` up to `last`.
+    `stages` says what is done to each node, on the columns from `first` up to `last`. The listing
+    counts as one more column. There are two ways to call this:
+
+    - A thread that has nodes to itself takes all three stages, on every column.
+    - Threads that share one large node call it with a budget of 0: each to `SCORE` some columns,
+      then one to `DECIDE`, and then each to `PARTITION` some columns.
+
+    The stages are in one function so that the search is compiled only once.
     """
     width, steps, scores = len(columns.kinds), 0, space.scores
     while True:
         if stages & (SCORE | DECIDE):
             place = log.pending[3 * log.sizes[PENDING] - 3 :]
-            node = call.summarise(rows, space.tallies, _cells(columns, width, place))
-            is_open = not node.is_pure and place[DEPTH] < recipe.max_depth
-            is_open = is_open and at_least(node.weight, 2 * recipe.min_leaf)
+            node = kernels.summarise(rows, space.tallies, _cells(columns, width, place))
+            is_open = not node.is_pure and place[DEPTH] < search.max_depth
+            is_open = is_open and at_least(node.weight, 2 * search.min_leaf)
             stop = min(last, width) if stages & SCORE and is_open else first
             steps += (place[END] - place[START] + _CALL_STEPS) * (stop - first + 1)
             # The winning column is searched again, to locate its split. That is one more turn of
@@ -129,32 +135,34 @@ def advance(
             for turn in range(first, stop + 1 if stages & DECIDE else stop):
                 column, cut = turn, Cut(NO_GAIN, 0, 0, 0, 0)
                 if turn == stop:
-                    column = pick_column(recipe, node, place[DEPTH], scores) if is_open else -1
+                    column = pick_column(search, node, place[DEPTH], scores) if is_open else -1
                 cells, start = _cells(columns, max(column, 0), place), place[START]
                 bounds = _bounds(columns, column, start)
                 if column >= 0 and (turn == stop or not is_settled):
                     kind = columns.kinds[column]
-                    cut = _search(
-                        call, rows, recipe, node, space, cells, kind, bounds, turn == stop
+                    cut = _best_split(
+                        kernels, rows, search, node, space, cells, kind, bounds, turn == stop
                     )
                 if turn == stop:
                     branches = _record(
-                        call, rows, node, space, log, cells, columns.kinds, column, cut
+                        kernels, rows, node, space, log, cells, columns.kinds, column, cut
                     )
                     if branches and len(columns.signs):
-                        starts, out = space.marks.bounds[:branches], columns.bounds[2 * start :]
-                        call.bound_children(rows, node, cells, bounds, cut, starts, out)
+                        starts, out = space.marks.edges[:branches], columns.bounds[2 * start :]
+                        kernels.bound_children(rows, node, cells, bounds, cut, starts, out)
                     break
                 scores.gains[column] = scores.scores[column] = cut.gain
-                if is_adjusted(recipe) and cut.gain >= 0:
-                    kind, found, spare = columns.kinds[column], space.histogram, space.buffers.gains
-                    call.adjust(rows, recipe, node, cells, kind, cut, found, spare, scores, column)
-                elif not (recipe.skip or recipe.exhaustive):
-                    # No later column can beat a split that leaves no impurity.
+                if is_adjusted(search) and cut.gain >= 0:
+                    kind, spare = columns.kinds[column], space.buffers.gains
+                    kernels.adjust(
+                        rows, search, node, cells, kind, cut, space.histogram, spare, scores, column
+                    )
+                elif not (search.skip or search.exhaustive):
+                    # No later column can beat a split that leaves far less than the tolerance.
                     is_settled |= cut.gain >= node.impurity * (1 - TOLERANCE / 1024) > 0
         if stages & PARTITION:
             record = log.records[FIELDS * (log.sizes[RECORDS] - 1) :]
-            _partition(call, rows, columns, recipe.max_depth, space, record, first, last)
+            _partition(kernels, rows, columns, search.max_depth, space, record, first, last)
         is_full = log.sizes[RECORDS] == len(log.gains) or 2 * log.sizes[CODES] > len(log.codes)
         if steps >= budget or is_full or not log.sizes[PENDING]:
             return steps
@@ -175,10 +183,10 @@ def _is_constant(rows: Rows, cells: Ints) -> bool:
     return not (cells[0] ^ cells[len(cells) - 1]) >> rows.rank_shift
 
 
-def _search(
-    call: Stages,
+def _best_split(
+    kernels: GrowthKernels,
     rows: Rows,
-    recipe: SearchOptions,
+    search: SearchOptions,
     node: Summary,
     space: Workspace,
     cells: Ints,
@@ -188,15 +196,15 @@ def _search(
 ) -> Cut:
     if _is_constant(rows, cells):
         return Cut(NO_GAIN, 0, 0, 0, 0)
-    tallies, found, work = space.tallies, space.histogram, space.groupings
-    locate = locate or is_adjusted(recipe)
+    tallies, histogram, groupings = space.tallies, space.histogram, space.groupings
+    locate = locate or is_adjusted(search)
     if kind == THRESHOLD:
-        least = recipe.min_leaf
-        if recipe.quinlan:  # A tenth of the weight for each class, up to 25.
+        least = search.min_leaf
+        if search.quinlan:  # A tenth of the weight for each class, up to 25.
             least = max(least, min(0.1 * node.weight / len(tallies.places), 25.0))
         return best_threshold(
-            call.sweep,
-            call.constrain_cuts,
+            kernels.sweep,
+            kernels.constrain_cuts,
             rows,
             node,
             tallies,
@@ -205,20 +213,20 @@ def _search(
             least,
             bounds,
             locate,
-            recipe.halves,
+            search.halves,
         )
-    bins = call.fill_histogram(rows, node, tallies, cells, found)
+    bins = kernels.fill_histogram(rows, node, tallies, cells, histogram)
     if kind == MULTIWAY:
-        gain = multiway(call.scorers, recipe, node, found, work, bins)
+        gain = multiway_gain(kernels.scorers, search, node, histogram, groupings, bins)
     else:
-        gain = call.best_two_groups(
-            call.scorers, recipe, node, found, work, bins, kind == ONE_VS_REST, locate
+        gain = kernels.best_two_groups(
+            kernels.scorers, search, node, histogram, groupings, bins, kind == ONE_VS_REST, locate
         )
     return Cut(gain, 0, bins, 0, 0)
 
 
 def _record(
-    call: Stages,
+    kernels: GrowthKernels,
     rows: Rows,
     node: Summary,
     space: Workspace,
@@ -229,7 +237,7 @@ def _record(
     cut: Cut,
 ) -> int:
     """Record the top pending node, mark each row's branch, and stack and count its children."""
-    sizes, found, marks = log.sizes, space.histogram, space.marks
+    sizes, histogram, marks = log.sizes, space.histogram, space.marks
     record, place = log.records[FIELDS * sizes[RECORDS] :], log.pending[3 * sizes[PENDING] - 3 :]
     start, depth, branches, gain = place[START], place[DEPTH], 0, 0.0
     record[START], record[END], record[DEPTH], record[COLUMN] = start, place[END], depth, column
@@ -240,27 +248,25 @@ def _record(
             mark_threshold(rows, cells, cut, marks)
             record[LOW], record[HIGH] = rows_beside(rows, cells, cut)
         else:
-            call.mark_categories(rows, cells, found, branches, marks)
+            kernels.mark_categories(rows, cells, histogram, branches, marks)
             record[LOW] = sizes[CODES]
             for at in range(cut.present):
-                log.codes[sizes[CODES]] = found.codes[at]
-                sizes[CODES] += kinds[column] == MULTIWAY or found.branches[at] == 0
+                log.codes[sizes[CODES]] = histogram.codes[at]
+                sizes[CODES] += kinds[column] == MULTIWAY or histogram.branches[at] == 0
             record[HIGH] = sizes[CODES]
     for branch in range(branches):
         child = place[3 * branch :]
-        child[START], child[END] = start + marks.bounds[branch], start + marks.bounds[branch + 1]
+        child[START], child[END] = start + marks.edges[branch], start + marks.edges[branch + 1]
         child[DEPTH] = depth + 1
     is_real = gain > TOLERANCE * node.impurity
-    record[BRANCHES], log.gains[sizes[RECORDS]] = (
-        branches,
-        gain / node.scale / node.rescale * is_real,
-    )
+    record[BRANCHES] = branches
+    log.gains[sizes[RECORDS]] = gain / node.scale / node.rescale * is_real
     sizes[RECORDS], sizes[PENDING] = sizes[RECORDS] + 1, sizes[PENDING] + branches - 1
     return branches
 
 
 def _partition(
-    call: Stages,
+    kernels: GrowthKernels,
     rows: Rows,
     columns: Columns,
     max_depth: int,
@@ -281,7 +287,7 @@ def _partition(
             partition_in_two(cells, rows.row_mask, space.marks.goes_right, spare)
         else:
             ends = space.groupings.order[:branches]
-            call.partition_in_many(cells, rows.row_mask, space.marks, ends, spare)
+            kernels.partition_in_many(cells, rows.row_mask, space.marks, ends, spare)
 
 
 @inner
@@ -293,18 +299,18 @@ def summarise_node(criterion: Criterion, rows: Rows, tallies: Tallies, cells: In
 @inner
 def adjust_score(
     rows: Rows,
-    recipe: SearchOptions,
+    search: SearchOptions,
     node: Summary,
     cells: Ints,
     kind: int,
     cut: Cut,
-    found: Histogram,
+    histogram: Histogram,
     spare: Floats,
     scores: Scores,
     column: int,
 ) -> None:
-    """Weigh the branches of a column's split, and score it by `column_scores.adjust`."""
-    branches = found.weights[: cut.present] if kind == MULTIWAY else spare[:2]
+    """Weigh the branches of a column's split, and score it by `score_column`."""
+    branches = histogram.weights[: cut.present] if kind == MULTIWAY else spare[:2]
     if kind == THRESHOLD:
         branches[0] = weight_of(rows, rows.weights, cells[: cut.below])
         branches[1] = weight_of(rows, rows.weights, cells[cut.below : cut.present])
@@ -313,5 +319,5 @@ def adjust_score(
     elif kind != MULTIWAY:
         branches[0] = branches[1] = 0.0
         for at in range(cut.present):
-            branches[found.branches[at]] += found.weights[at]
-    adjust(recipe, node, kind, cut, branches, scores, column)
+            branches[histogram.branches[at]] += histogram.weights[at]
+    score_column(search, node, kind, cut, branches, scores, column)

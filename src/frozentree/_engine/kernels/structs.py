@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     targets: Floats
     """Empty for classification."""
     weights: Floats
-    """What the limits count. It is empty if all weights and costs are 1."""
+    """Each row's weight, which `min_leaf` counts. It is empty if all weights and costs are 1."""
     costed: Floats
     """Weight times the cost of the row's class, which is what the criterion counts."""
     row_mask: int
@@ -78,11 +78,12 @@ class Summary(NamedTuple):
     scale: float
     """Targets are scored as `(target - centre) * scale`, so their squares lose no precision."""
     rescale: float
-    """Losses are then multiplied by `scale * rescale`: it is `scale` if they are squares, or 1."""
+    """A loss here is the true one times `scale * rescale`. This is `scale` for squares, else 1."""
     loss: float
+    """The node's loss, less any term that cancels in every gain, so it may be negative."""
     impurity: float
     """The loss that a perfect split would remove."""
-    bit: float
+    gain_per_bit: float
     """The gain that is worth one bit of description."""
 
 
@@ -180,9 +181,9 @@ def at_least(value: float, limit: float) -> bool:
     return value >= limit * (1 - TOLERANCE)
 
 
-def gain_of(loss: float, left: float) -> float:
+def gain_of(loss: float, remaining: float) -> float:
     """The gain of a split that leaves so much loss. An infinite loss forbids it."""
-    return max(loss - left, 0.0) if left < math.inf else NO_GAIN
+    return max(loss - remaining, 0.0) if remaining < math.inf else NO_GAIN
 
 
 def first_at_least(gains: Floats, enough: float) -> int:

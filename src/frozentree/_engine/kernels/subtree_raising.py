@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from frozentree._engine.jit.signatures import Floats, Ints, ShortInts
+from frozentree._engine.jit.signatures import Floats, Int32s, Ints
 from frozentree._engine.kernels.descent import FEATURE, LINKS, Matrix, Routes, descend
 from frozentree._engine.kernels.structs import LAST_CELL, at_least
 
@@ -65,7 +65,7 @@ class Sorting(NamedTuple):
     """Twice as long as the table. The second half is for the rows that a raising would move."""
     spare: Ints
     batch: Ints
-    stops: ShortInts
+    stops: Int32s
     """The node or new leaf that each row reached."""
     new_leaves: Ints
     """For each split, the number of its first category's new leaf. That for missing comes last."""

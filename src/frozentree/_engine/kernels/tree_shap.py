@@ -16,7 +16,7 @@ change in `(passes - share) / factor`. Along a path, those changes add up to the
 
 from typing import NamedTuple
 
-from frozentree._engine.jit.signatures import Floats, Ints, ShortInts
+from frozentree._engine.jit.signatures import Floats, Int32s, Ints
 from frozentree._engine.kernels.descent import (
     FEATURE,
     FIRST_CHILD,
@@ -47,7 +47,7 @@ class Quadrature(NamedTuple):
     weights: Floats
 
 
-class Trail(NamedTuple):
+class PathState(NamedTuple):
     """The path from the root. Each array has a part for each depth, which is described here."""
 
     branches: Ints
@@ -56,7 +56,7 @@ class Trail(NamedTuple):
     shares: Floats
     passes: Floats
     """One for each row of the batch."""
-    taken: ShortInts
+    taken: Int32s
     """For each row of the batch, the child to which the split at this depth sends it."""
     products: Floats
     """One for each point and row."""
@@ -69,7 +69,7 @@ def add_shap_values(
     matrix: Matrix,
     branches: Branches,
     rule: Quadrature,
-    trail: Trail,
+    trail: PathState,
     latest: Ints,
     batch: Ints,
     first: int,
@@ -102,7 +102,7 @@ def add_shap_values(
                     _route(routes, cells, branches.nodes[at], batch, taken)
 
 
-def _route(routes: Routes, cells: Matrix, split: int, batch: Ints, taken: ShortInts) -> None:
+def _route(routes: Routes, cells: Matrix, split: int, batch: Ints, taken: Int32s) -> None:
     link = routes.links[LINKS * split :]
     if link[LAST_KEY]:
         for row in range(len(batch)):
@@ -117,11 +117,11 @@ def _route(routes: Routes, cells: Matrix, split: int, batch: Ints, taken: ShortI
         taken[row] = if_missing if cell != cell else left + (cell > threshold)
 
 
-def _enter(branches: Branches, rule: Quadrature, trail: Trail, depth: int, size: int) -> None:
+def _enter(branches: Branches, rule: Quadrature, trail: PathState, depth: int, size: int) -> None:
     at, earlier, points = trail.branches[depth], trail.earlier[depth], len(rule.points)
-    node, own, value = branches.nodes[at], branches.shares[at], branches.values[at]
+    node, branch_share, value = branches.nodes[at], branches.shares[at], branches.values[at]
     before = trail.shares[earlier]
-    share = trail.shares[depth] = before * own
+    share = trail.shares[depth] = before * branch_share
     passed, passes = trail.passes[earlier * size :], trail.passes[depth * size :]
     taken = trail.taken[(depth - 1) * size :]
     for row in range(size):
@@ -133,12 +133,12 @@ def _enter(branches: Branches, rule: Quadrature, trail: Trail, depth: int, size:
         above, products = trail.products[place - points * size :], trail.products[place:]
         sums = trail.sums[place:]
         for row in range(size):
-            ratio = passes[row] * for_passing + (if_failing if passed[row] else own)
+            ratio = passes[row] * for_passing + (if_failing if passed[row] else branch_share)
             products[row] = product = above[row] * ratio
             sums[row] = product * value
 
 
-def _leave(rule: Quadrature, trail: Trail, depth: int, out: Floats) -> None:
+def _leave(rule: Quadrature, trail: PathState, depth: int, out: Floats) -> None:
     earlier, points, size = trail.earlier[depth], len(rule.points), len(out)
     before, share = trail.shares[earlier], trail.shares[depth]
     passed, passes = trail.passes[earlier * size :], trail.passes[depth * size :]

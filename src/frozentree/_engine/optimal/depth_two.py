@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from frozentree._engine.jit.lanes import LANES
-from frozentree._engine.jit.signatures import Floats, Ints, ShortInts
+from frozentree._engine.jit.signatures import Floats, Int32s, Ints
 from frozentree._engine.kernels.structs import run_end
 from frozentree._engine.optimal.chains import (
     RANK_SHIFT,
@@ -196,7 +196,7 @@ def _cut_near(cells: Ints, target: int, last: int, end: int) -> int:
     return cut
 
 
-def _mark_rows(chains: Chains, search: SearchState, used: int, masks: ShortInts) -> None:
+def _mark_rows(chains: Chains, search: SearchState, used: int, masks: Int32s) -> None:
     """Set a row's bit for each lane whose cut it is inside. Rising cuts of a chain share a pass."""
     for cell in chain_at(chains, count_of(chains)):
         masks[cell & ROW] = 0

@@ -53,7 +53,7 @@ def partitions_of(packed: Packed, trees: ArrayTree, spans: Sequence[slice]) -> l
     starts = np.empty(len(listing), np.int64)
     for root, span in enumerate(spans):
         starts[packed.in_table(listing[span])] = root
-    leaves = trees.route(trees.encoded(packed.table.columns, len(listing)), starts)
+    leaves = trees.route(trees.encode(packed.table.columns, len(listing)), starts)
     places = trees.preorder()
     place_of_row = places[leaves[packed.in_table(np.arange(len(listing)))]]
 

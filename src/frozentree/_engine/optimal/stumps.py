@@ -16,7 +16,7 @@ from frozentree._engine.jit.lanes import (
     put_lanes,
     smaller,
 )
-from frozentree._engine.jit.signatures import Floats, Ints, ShortInts, TinyInts, inner
+from frozentree._engine.jit.signatures import Floats, Int16s, Int32s, Ints, inner
 from frozentree._engine.optimal.chains import ROW, Chains, chain_at, count_of, is_cut_after
 
 LEAF, STUMP, WEIGHT, RESULTS = 0, 2, 4, 6
@@ -26,26 +26,26 @@ LEAF, STUMP, WEIGHT, RESULTS = 0, 2, 4, 6
 class RowTerms(NamedTuple):
     """What each row adds to the sums of a sweep."""
 
-    labels: ShortInts
+    labels: Int32s
     classes: int
     weights: Floats
     values: Floats
     """The cost-weighted count, negative for the second of two classes; or weight times target."""
     squares: Floats
     """For regression, weight times the square of the target."""
-    weights16: TinyInts
-    values16: TinyInts
+    weights16: Int16s
+    values16: Int16s
     """The same in 16 bits, which are faster, for a small table whose rows all count as 1."""
 
 
 class SweepMemory(NamedTuple):
     """One thread's memory for sweeping."""
 
-    masks: ShortInts
+    masks: Int32s
     """For each row, a bit for each lane whose split it is inside."""
     floats: Floats
     """Four groups of lanes for each class, and two for each cut of a chain."""
-    counts16: TinyInts
+    counts16: Int16s
     """The same, for sweeps in 16 bits."""
     results: Floats
 
@@ -84,7 +84,7 @@ def score_weights(
     _any_classes(chains, count, rows, rows.values, rows.weights, memory, memory.floats, min_leaf)
 
 
-def _sides(cells: Ints, masks: ShortInts, amounts: Floats) -> tuple[Lanes, Lanes]:
+def _sides(cells: Ints, masks: Int32s, amounts: Floats) -> tuple[Lanes, Lanes]:
     """The sums inside and outside."""
     inside = outside = masked(0, amounts[0])
     for cell in cells:
@@ -93,7 +93,7 @@ def _sides(cells: Ints, masks: ShortInts, amounts: Floats) -> tuple[Lanes, Lanes
     return inside, outside
 
 
-def _two_classes(chains: Chains, count: int, values: Floats, masks: ShortInts, out: Floats) -> None:
+def _two_classes(chains: Chains, count: int, values: Floats, masks: Int32s, out: Floats) -> None:
     """The best cut is where the running lead of one class over the other is highest or lowest."""
     zero = masked(0, values[0])
     high_in = low_in = high_out = low_out = zero

@@ -32,18 +32,18 @@ class Training:
             self.mean_cost = float(np.average(self.costs[table.y], weights=self.weights))
             self.costs /= self.mean_cost
 
-    def limited(self, recipe: SearchOptions) -> SearchOptions:
+    def limited(self, search: SearchOptions) -> SearchOptions:
         """The recipe within the user's limits, and no deeper than `max_leaves` can reach."""
-        recipe = limited(recipe, self.options)
+        search = limited(search, self.options)
         if self.spare_leaves is None:
-            return recipe
+            return search
         deepest = int(self.start.depths.max()) + self.spare_leaves
-        return recipe._replace(max_depth=min(recipe.max_depth, deepest))
+        return search._replace(max_depth=min(search.max_depth, deepest))
 
-    def grower(self, packed: Packed, recipe: SearchOptions) -> Grower:
+    def grower(self, packed: Packed, search: SearchOptions) -> Grower:
         target = self.table.target
         criterion = entropy if target.classes else regression_criterion(target.loss)
-        return Grower(packed, criterion, recipe, self.pool)
+        return Grower(packed, criterion, search, self.pool)
 
     def batches(self, samples: Sequence[Sample]) -> Iterator["Batch"]:
         """Small samples are grown together, since a call costs more than a small tree."""
@@ -73,7 +73,7 @@ class Batch:
 
     def held_out_cells(self, trees: ArrayTree) -> Floats:
         table = rows_of(self.training.table, self.held_out)
-        return trees.encoded(table.columns, len(table.y))
+        return trees.encode(table.columns, len(table.y))
 
     def _stacked(self, parts: list[Ints]) -> tuple[Ints, Ints]:
         """The rows of all the parts, and the root of each."""

@@ -79,17 +79,17 @@ def loss_curves(forest: Forest, grid: Floats) -> tuple[dict[str, Floats], HeldOu
 def _held_out(forest: Forest, first: Ints, last: Ints) -> HeldOut:
     stops, table, rows = forest.held_out_leaves(), forest.training.table, forest.batch.held_out
     # Below a node that no row reaches, or that is a leaf at every alpha, there is nothing to score.
-    cuts = (forest.trees.summed_up(np.bincount(stops, minlength=len(first))) == 0) | (first == 0)
+    cuts = (forest.trees.subtree_sums(np.bincount(stops, minlength=len(first))) == 0) | (first == 0)
     nodes, trees = forest.trees.kept(cuts), forest.trees.cut(cuts)
     # Each row has one cut node on its path, so a sum down the path gives that node's new number.
     new_numbers = np.zeros(len(first), dtype=np.int64)
     new_numbers[nodes[cuts[nodes]]] = np.flatnonzero(cuts[nodes])
-    stops = forest.trees.summed_down(new_numbers)[stops]
+    stops = forest.trees.path_sums(new_numbers)[stops]
     sums = target_sums(table, rows, stops, len(nodes), centre=table.y[0])
     return HeldOut(
         estimates=Estimates(trees),
         stops=stops,
-        sums=trees.summed_up(sums.astype(float)),
+        sums=trees.subtree_sums(sums.astype(float)),
         samples=forest.sample_of_node[nodes],
         first=first[nodes],
         last=last[nodes],

@@ -16,7 +16,7 @@ _SHARE, _SHRINKAGE = 0.7, 6.0
 """The share of the rows that each member sees, and how far its answers are shrunk."""
 
 
-def denoised(training: Training, sample: Sample, recipe: SearchOptions) -> Sample:
+def denoised(training: Training, sample: Sample, search: SearchOptions) -> Sample:
     """The sample, with each target replaced by the mean answer of trees that saw a part of it."""
     rows, y = sample.rows, training.table.y
     part = math.ceil(_SHARE * len(rows))
@@ -25,7 +25,7 @@ def denoised(training: Training, sample: Sample, recipe: SearchOptions) -> Sampl
     members = [Sample(rows[shuffled(len(rows), 3 + at)[:part]], rows) for at in range(trees)]
     offsets, votes = np.zeros((2, len(y)))
     for batch in training.batches(members):
-        forest = Forest.grow(batch, recipe)
+        forest = Forest.grow(batch, search)
         estimates = Estimates(forest.trees).shrunk(_SHRINKAGE)
         answers = estimates[forest.held_out_leaves(), 0]
         offsets += np.bincount(batch.held_out, answers - y[batch.held_out], len(y))

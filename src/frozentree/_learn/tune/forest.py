@@ -30,18 +30,18 @@ class Forest:
     def grow(
         cls,
         batch: Batch,
-        recipe: SearchOptions,
+        search: SearchOptions,
         packed: Packed | None = None,
         roots: Ints | None = None,
     ) -> Self:
         """From the batch's own roots, or from some nodes of a partly grown copy of its rows."""
-        grower = batch.training.grower((packed or batch.packed).copy(), recipe)
+        grower = batch.training.grower((packed or batch.packed).copy(), search)
         return cls(batch, grower.grow(batch.roots if roots is None else roots))
 
     @cached_property
     def root_of_node(self) -> Ints:
         numbers = np.arange(len(self.trees))
-        roots: Ints = self.trees.summed_down(numbers * (numbers < self.trees.n_roots))
+        roots: Ints = self.trees.path_sums(numbers * (numbers < self.trees.n_roots))
         return roots
 
     @property
@@ -86,8 +86,8 @@ class Forest:
             labels = labels_of(estimates, self.training.costs).astype(float)
             return start.finished(attrs.evolve(trees, values=labels, probabilities=shares))
         if self.batch.samples[0].targets is not None:  # It was grown on denoised targets.
-            cells = trees.encoded(table.columns, len(table.y))
-            trees = trees.measured(table, trees.route(cells, start.root_of_row))
+            cells = trees.encode(table.columns, len(table.y))
+            trees = trees.with_stats_of(table, trees.route(cells, start.root_of_row))
         values = estimates[:, 0] + 0.0
         if table.target.loss == "poisson" and shrinkage:
             # Shrinking logarithms loses events. One factor restores the total, and keeps any order.

@@ -23,13 +23,13 @@ class Method(NamedTuple):
     """A named way to grow a tree, which the report calls a recipe."""
 
     name: str
-    recipe: SearchOptions
+    search: SearchOptions
     denoised: bool = False
     optimal: bool = False
 
     def samples(self, training: Training, samples: Sequence[Sample]) -> Sequence[Sample]:
         """The samples, with the targets that this method grows on."""
-        return [denoised(training, s, self.recipe) if self.denoised else s for s in samples]
+        return [denoised(training, s, self.search) if self.denoised else s for s in samples]
 
 
 CLASSIFIERS = (
@@ -143,7 +143,7 @@ def _cross_validated(
             for at, method in enumerate(methods):
                 if method.denoised != peer.denoised:
                     continue
-                forest = Forest.grow(batch, training.limited(method.recipe))
+                forest = Forest.grow(batch, training.limited(method.search))
                 if method.optimal:
                     forest = improved(forest, SEARCH_STEPS / len(samples))
                 found, nodes = loss_curves(forest, grid)

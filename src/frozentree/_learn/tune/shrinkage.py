@@ -44,7 +44,7 @@ class Estimates:
         roots = slice(self.trees.n_roots)
         steps = (values - values.take(self.trees.parents, axis=0)) * kept
         steps[roots] = values[roots]
-        shrunk: Floats = self.trees.summed_down(steps)
+        shrunk: Floats = self.trees.path_sums(steps)
         if self.trees.target.classes:  # A well-supported step below a weak one can pass 0.
             np.maximum(shrunk, (values[roots] * (1 - kept[roots])).min(axis=0), out=shrunk)
             shrunk /= np.einsum("nk->n", shrunk)[:, None]

@@ -30,8 +30,8 @@ def is_small(table: TypedTable, options: Options) -> bool:
 def improved(greedy: Forest, steps: float) -> Forest:
     """For each tree, the one of least training error that so many steps find within the limits."""
     batch, training = greedy.batch, greedy.training
-    recipe, spare = training.limited(SearchOptions()), training.spare_leaves
-    size = Size(recipe.max_depth, 2**recipe.max_depth if spare is None else spare + 1)
+    search, spare = training.limited(SearchOptions()), training.spare_leaves
+    size = Size(search.max_depth, 2**search.max_depth if spare is None else spare + 1)
     start = greedy.trees.cut(greedy.cuts(0.0, spare))
-    limits = size, recipe.min_leaf, steps
+    limits = size, search.min_leaf, steps
     return Forest(batch, optimised(batch.packed, start, batch.roots, *limits, training.pool)[0])

@@ -146,7 +146,7 @@ def tune_report(
         method, shrinkage, alpha, _, scores = best_choice(training, tried, samples, metric, report)
         rows = np.arange(len(table.y))
         [batch] = training.batches(method.samples(training, [Sample(rows, rows[:0])]))
-        forest = looked_ahead(batch, training.limited(method.recipe), alpha)
+        forest = looked_ahead(batch, training.limited(method.search), alpha)
         if method.optimal:
             forest = improved(forest, SEARCH_STEPS)
         tree = forest.finished(alpha, shrinkage)

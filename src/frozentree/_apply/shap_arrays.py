@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frozentree._apply.leaf_numbers import ids_by_node
+from frozentree._apply.leaf_ids import ids_by_node
 from frozentree._apply.predicting import probabilities
 from frozentree._apply.routed_rows import (
     arrays_of,
@@ -19,7 +19,7 @@ from frozentree._engine.encoding import as_matrix, stacked
 from frozentree._engine.jit import policy
 from frozentree._engine.jit.policy import Kernel
 from frozentree._engine.jit.signatures import Floats, Ints
-from frozentree._engine.kernels.tree_shap import Branches, Quadrature, Trail, add_shap_values
+from frozentree._engine.kernels.tree_shap import Branches, PathState, Quadrature, add_shap_values
 from frozentree._model.stats import lacking_stats
 from frozentree._model.tree import Tree, derived
 from frozentree._table.containers import Data, raw_table
@@ -68,8 +68,8 @@ def attributions(tree: Tree, data: Data) -> tuple[Floats, Floats]:
         matrix = as_matrix(stacked([column[own_rows] for column in codes], last - first), places)
         latest, batch = np.zeros(shape[1], dtype=np.int64), np.empty(size, dtype=np.int64)
         common = plan.rule, _trail(levels, size, points), latest, batch, first, last
-        for out, (kept, own) in zip(values[mirrored:], plan.outputs, strict=True):
-            branches = Branches._make([*(field[kept] for field in plan.branches[:-1]), own])
+        for out, (kept, answers) in zip(values[mirrored:], plan.outputs, strict=True):
+            branches = Branches._make([*(field[kept] for field in plan.branches[:-1]), answers])
             steps = 2 * points * len(kept) * (last - first)
             _KERNEL(steps, arrays.routes, matrix, branches, *common, out.ravel())
 
@@ -81,8 +81,8 @@ def attributions(tree: Tree, data: Data) -> tuple[Floats, Floats]:
     return values.T[:rows], plan.bases
 
 
-def _trail(levels: int, rows: int, points: int) -> Trail:
-    return Trail(
+def _trail(levels: int, rows: int, points: int) -> PathState:
+    return PathState(
         branches=np.ones(levels, dtype=np.int64),
         earlier=np.ones(levels, dtype=np.int64),
         shares=np.ones(levels),
@@ -97,20 +97,20 @@ def _plan(tree: Tree) -> _Plan:
     arrays = arrays_of(tree)
     shares, is_split, size = _shares(arrays), arrays.n_children > 0, len(arrays)
     # A default is one more branch of its split, which none of the weight took.
-    wide = np.flatnonzero(is_split & arrays.splits.is_multiway)
+    multiway = np.flatnonzero(is_split & arrays.splits.is_multiway)
     preorder = arrays.preorder()
-    order = np.append(2 * preorder[1:], 2 * preorder[wide] + 1).argsort()
-    nodes = np.append(np.arange(1, size), size + wide)[order]
-    own, is_default = nodes % size, nodes >= size
-    parents = np.where(is_default, own, arrays.parents[own])
+    order = np.append(2 * preorder[1:], 2 * preorder[multiway] + 1).argsort()
+    nodes = np.append(np.arange(1, size), size + multiway)[order]
+    sources, is_default = nodes % size, nodes >= size
+    parents = np.where(is_default, sources, arrays.parents[sources])
     positions = np.zeros(len(arrays.encodings), dtype=np.int64)
     positions[arrays.tested] = [reader.position for reader in reader_of(tree).cells]
     branches = Branches(
         nodes=nodes,
         depths=arrays.depths[parents] + 1,
-        is_split=(is_split[own] & ~is_default).astype(np.int64),
+        is_split=(is_split[sources] & ~is_default).astype(np.int64),
         features=positions[arrays.splits.feature[parents]],
-        shares=shares[own] * ~is_default,
+        shares=shares[sources] * ~is_default,
         values=np.empty(0),
     )
     has_answer, bases, outputs = derived(tree, ids_by_node) >= 0, [], []
@@ -119,10 +119,10 @@ def _plan(tree: Tree) -> _Plan:
         for level in reversed(arrays.levels):
             np.add.at(means, arrays.parents[level], shares[level] * means[level])
         answers = np.where(has_answer, answers, means)
-        matters = arrays.summed_up(answers != 0, np.logical_or)
-        kept = np.flatnonzero(matters[own])
+        matters = arrays.subtree_sums(answers != 0, np.logical_or)
+        kept = np.flatnonzero(matters[sources])
         bases.append(means[0])
-        outputs.append((kept, np.where(branches.is_split, 0.0, answers[own])[kept]))
+        outputs.append((kept, np.where(branches.is_split, 0.0, answers[sources])[kept]))
     if len(bases) == 2 and np.abs(derived(tree, probabilities).sums() - 1).max() < 1e-15:
         del outputs[0]
     most_features = min(len(arrays.levels), len(arrays.tested))
