@@ -162,7 +162,7 @@ def advance(
                     is_settled |= cut.gain >= node.impurity * (1 - TOLERANCE / 1024) > 0
         if stages & PARTITION:
             record = log.records[FIELDS * (log.sizes[RECORDS] - 1) :]
-            _partition(kernels, rows, columns, search.max_depth, space, record, first, last)
+            _partition(kernels, rows, columns, search, space, record, first, last)
         is_full = log.sizes[RECORDS] == len(log.gains) or 2 * log.sizes[CODES] > len(log.codes)
         if steps >= budget or is_full or not log.sizes[PENDING]:
             return steps
@@ -269,7 +269,7 @@ def _partition(
     kernels: GrowthKernels,
     rows: Rows,
     columns: Columns,
-    max_depth: int,
+    search: SearchOptions,
     space: Workspace,
     record: Ints,
     first: int,
@@ -277,7 +277,11 @@ def _partition(
 ) -> None:
     """Partition these columns by branch, keeping each sorted. Skip those that nothing will read."""
     listing, branches, spare = len(columns.kinds), record[BRANCHES], space.buffers.cells
-    if record[DEPTH] + 1 >= max_depth or record[END] - record[START] == branches:
+    largest, edges = 0, space.marks.edges
+    for branch in range(branches):
+        largest = max(largest, edges[branch + 1] - edges[branch])
+    too_light = not len(rows.weights) and not at_least(float(largest), 2 * search.min_leaf)
+    if record[DEPTH] + 1 >= search.max_depth or largest == 1 or too_light:  # No child can split.
         first = max(first, listing)
     for column in range(first, last if branches else first):
         cells = _cells(columns, column, record)
