@@ -39,7 +39,11 @@ def sweep(
     criterion: Criterion, rows: Rows, node: Summary, tallies: Tallies, cells: Ints, gains: Floats
 ) -> None:
     targets, mask, centre, scale, total = rows.targets, rows.row_mask, node.centre, node.scale, 0.0
-    for at in range(len(cells)):
-        total += (targets[cells[at] & mask] - centre) * scale
-        gains[at] = total
+    for pair in range(len(cells) // 2):  # Two rows at a time halve the wait for each addition.
+        first = (targets[cells[2 * pair] & mask] - centre) * scale
+        second = (targets[cells[2 * pair + 1] & mask] - centre) * scale
+        gains[2 * pair] = total + first
+        gains[2 * pair + 1] = total = total + (first + second)
+    if len(cells) & 1:
+        gains[len(cells) - 1] = total + (targets[cells[len(cells) - 1] & mask] - centre) * scale
     gains_from_sums(cells, rows.rank_shift, 1.0, gains)
