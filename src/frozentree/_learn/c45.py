@@ -72,9 +72,8 @@ def _collapsed(tree: ArrayTree, costs: Floats) -> ArrayTree:
     assert isinstance(tree.stats, ClassStats)
     counts = tree.stats.counts.costed(costs)
     errors = counts.sums() - counts.greatest()
-    return tree.cut(
-        tree.subtree_sums(errors * (tree.n_children == 0)) >= errors - 1e-3 * costs.min()
-    )
+    at_leaves = tree.subtree_sums(errors * (tree.n_children == 0))
+    return tree.cut(at_leaves >= errors - 1e-3 * costs.min())
 
 
 def _rearranged(tree: ArrayTree, origins: Ints) -> ArrayTree:

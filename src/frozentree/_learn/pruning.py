@@ -178,10 +178,9 @@ def _as_leaves(arrays: ArrayTree) -> ArrayTree:
     if not is_monotonic(arrays):
         return cut
     has_answer = (arrays.n_children == 0) | arrays.splits.is_multiway
-    low = arrays.subtree_sums(np.where(has_answer, constrained_values(arrays), np.inf), np.minimum)
-    high = arrays.subtree_sums(
-        np.where(has_answer, constrained_values(arrays), -np.inf), np.maximum
-    )
+    values = constrained_values(arrays)
+    low = arrays.subtree_sums(np.where(has_answer, values, np.inf), np.minimum)
+    high = arrays.subtree_sums(np.where(has_answer, values, -np.inf), np.maximum)
     return with_constrained_values(cut, np.clip(constrained_values(cut), low, high))
 
 

@@ -70,10 +70,8 @@ def lowest_version(tree: Tree) -> int:
         return 2
     if not tree.target.classes:
         for node in distinct_nodes(tree.root):
-            if type(stats := node.stats) is Moments and (stats.quantile, stats.loss) != (
-                None,
-                None,
-            ):
+            stats = node.stats
+            if type(stats) is Moments and (stats.quantile is not None or stats.loss is not None):
                 return 2
     return 1
 

@@ -17,6 +17,7 @@ from frozentree._table.frames import (
     from_pandas,
     from_series,
     is_native_text,
+    is_pandas_column,
     pandas_index,
 )
 from frozentree._table.raw_columns import Array, RawColumn, from_array, from_sequence
@@ -215,7 +216,7 @@ def read_column(values: Any, name: str) -> RawColumn:
     try:
         if isinstance(values, np.ndarray) and values.ndim == 1:
             return from_array(values)
-        if hasattr(type(values), "factorize"):
+        if is_pandas_column(values):
             return from_pandas(values)
         if isinstance(values, _AbsentColumn):
             raise DataError(

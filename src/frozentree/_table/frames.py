@@ -20,6 +20,13 @@ def _is_pandas(value: Any, kind: str) -> bool:
     return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
 
 
+def is_pandas_column(value: Any) -> bool:
+    """Whether it is a series, an index or an extension array."""
+    if not (pandas := sys.modules.get("pandas")):
+        return False
+    return isinstance(value, (pandas.api.extensions.ExtensionArray, pandas.Series, pandas.Index))
+
+
 def pandas_index(value: Any) -> Any:
     """The row labels of a pandas dataframe or series; `None` for anything else."""
     return value.index if _is_pandas(value, "Series") or _is_pandas(value, "DataFrame") else None
@@ -113,7 +120,7 @@ def _text(series: Any, texts: list[str]) -> Coded:
 
 
 def from_pandas(values: Any) -> RawColumn:
-    """The column of a series, an index or an extension array.
+    """The column of a pandas series, index or extension array.
 
     narwhals would type an object column from its first values, and turn nullable integers into
     floats, so this does without it.
