@@ -82,8 +82,10 @@ def test_the_loss_and_the_leaves_are_those_of_brute_force(problem, data):
 
 
 NUMBERS = {"types": [int], "missing": False, "awkward": False, "min_rows": 8, "min_values": 3}
+EQUAL_MEANS_BUT_FOR_ROUNDING = Table([(0, 3.0), (0, 3.0), (0, 0.0), (1, 2.0)], [0.1, 0.5, 0.3, 0.5])
 
 
+@example((EQUAL_MEANS_BUT_FOR_ROUNDING, {"task": "regression", "max_depth": 1}))
 @given(
     problems([1, 2], [None], max_values=8, **NUMBERS)
     | problems([3], [None], max_values=4, max_columns=2, **NUMBERS)

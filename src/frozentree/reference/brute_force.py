@@ -1,6 +1,7 @@
 """The optimal tree, by trying every tree within the limits."""
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from typing import Literal, NamedTuple, Unpack
 
 from frozentree._model.columns import Feature
@@ -14,12 +15,16 @@ from frozentree.reference.examples import (
     at_least,
     by_label,
     cost,
+    first_best,
     partition,
     weight,
 )
 from frozentree.reference.from_rows import ReferenceOptions, read_table, recipe_for
 from frozentree.reference.impurity import Criterion, best_answer, leaf, total_loss
 from frozentree.reference.top_down import split_node
+
+LEAF_COST = Fraction(1, 2**36)
+"""The share of the table's weight or squared error that a leaf must save."""
 
 
 class ScoredTree(NamedTuple):
@@ -41,16 +46,20 @@ def optimal_tree(
     default = Recipe(criterion, max_depth=options.get("max_depth", 3))
     recipe = recipe_for(default, options, refused=("criterion", "splits", "monotonic", "min_gain"))
     examples, features, target = read_table(rows, recipe, options)
-    return Tree(best_tree(examples, features, recipe).root, features, target)
+    whole = leaf_loss(examples, recipe) if recipe.loss else cost(examples)
+    return Tree(best_tree(examples, features, recipe, LEAF_COST * whole).root, features, target)
 
 
-def best_tree(examples: Examples, features: Sequence[Feature], recipe: Recipe) -> ScoredTree:
-    """The first of `best_trees` with the least loss, and then the fewest leaves."""
-    return min(best_trees(examples, features, recipe), key=lambda tree: (tree.loss, tree.leaves))
+def best_tree(
+    examples: Examples, features: Sequence[Feature], recipe: Recipe, leaf_cost: Exact = 0
+) -> ScoredTree:
+    """The first of `best_trees` with the least loss plus `leaf_cost` for each leaf."""
+    trees = list(best_trees(examples, features, recipe, leaf_cost))
+    return first_best(trees, lambda t: -t.loss - leaf_cost * t.leaves, Fraction(leaf_cost, 2))
 
 
 def best_trees(
-    examples: Examples, features: Sequence[Feature], recipe: Recipe
+    examples: Examples, features: Sequence[Feature], recipe: Recipe, leaf_cost: Exact
 ) -> Iterator[ScoredTree]:
     """A leaf, and the best tree below each split for each way to share out the leaves."""
     answer = leaf(examples, recipe.loss)
@@ -58,7 +67,7 @@ def best_trees(
     if recipe.max_depth == 0 or recipe.max_leaves == 1:
         return
     depth = None if recipe.max_depth is None else recipe.max_depth - 1
-    most = recipe.max_leaves
+    shallower, most = recipe._replace(max_depth=depth), recipe.max_leaves
     shares = [(None, None)] if most is None else [(n, most - n) for n in range(1, most)]
     for feature in features:
         for condition in conditions(examples, feature, "subsets"):
@@ -67,7 +76,7 @@ def best_trees(
                 continue
             for share in shares:
                 left, right = (
-                    best_tree(part, features, recipe._replace(max_depth=depth, max_leaves=n))
+                    best_tree(part, features, shallower._replace(max_leaves=n), leaf_cost)
                     for part, n in zip(parts, share, strict=True)
                 )
                 below = left.root, right.root
