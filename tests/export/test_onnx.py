@@ -5,7 +5,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import frozentree as ft
@@ -52,6 +52,7 @@ LETTERS = st.text(
 TEXTS = st.tuples(PADS, WORDS | LETTERS, PADS).map("".join)
 
 
+@example(["T", "S", "as", "at"], [], ["\u017f", "a\u017f", "s", "aS"])
 @given(st.lists(TEXTS, min_size=1, max_size=6, unique=True), st.lists(TEXTS), st.lists(TEXTS))
 def test_case_padding_and_markers_are_read_as_predict_reads_them(tested, untested, others):
     branches = {value: Leaf(at) for at, value in enumerate([*tested, None])}

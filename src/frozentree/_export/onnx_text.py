@@ -97,5 +97,13 @@ def _escaped(text: str) -> str:
 
 def _in_any_case(text: str) -> str:
     """A pattern for whatever folds to this text. RE2's own `(?i)` follows other rules."""
-    cases = other_cases()
-    return "".join(f"[{_escaped(c + cases[c])}]" if c in cases else _escaped(c) for c in text)
+    return "".join(map(_letter_in_any_case, text))
+
+
+def _letter_in_any_case(letter: str) -> str:
+    cases = letter + other_cases().get(letter, "")
+    if letter == "s":
+        # RE2 rewrites [sS] as (?i:s), which may take a long s too. A third member prevents that,
+        # and a lone surrogate is in no text. It rewrites only ASCII pairs, and no other gains one.
+        cases += "\ud800"
+    return f"[{_escaped(cases)}]" if cases != letter else _escaped(letter)
