@@ -68,3 +68,19 @@ def test_directions_that_were_meant_for_the_first_class_are_doubted():
         assert ft.depth(ft.cart(debt, outcomes, monotonic={"x0": 1})) == 0
     assert ft.depth(ft.cart(debt, outcomes, monotonic={"x0": -1})) == 1
     assert ft.depth(ft.cart(debt, outcomes == "good", monotonic={"x0": 1})) == 0
+
+
+def test_the_doubt_about_directions_counts_repeats_as_rows():
+    x, y = [(0,), (0,), (1,), (1,)], ["bad", "good"] * 2
+    with pytest.warns(ft.FrozenTreeWarning, match="meant for 'bad'"):
+        ft.cart(x, y, repeats=[10, 90, 90, 10], monotonic={"x0": 1})
+    against, along = [(0,), (1,)] * 50, [(1,), (0,)]
+    repeats = [1] * 100 + [1000] * 2
+    tree = ft.cart(against + along, ["good", "bad"] * 51, repeats=repeats, monotonic={"x0": 1})
+    assert ft.depth(tree) == 1
+
+
+def test_a_category_type_hides_no_leak_and_a_constant_is_none():
+    with pytest.warns(ft.FrozenTreeWarning, match="equals the target"):
+        ft.cart(TABLE.astype({"sold": "category"}), TABLE.sold.to_numpy())
+    assert ft.depth(ft.regression_tree(TABLE.assign(zero=0.0), np.zeros(30))) == 0

@@ -51,7 +51,8 @@ SHARED_CELLS = 150_000
 """The scale of work that is worth sharing between threads.
 
 A table of half as many cells gets threads. Pending nodes of an eighth as many are dealt out. One
-node needs twice as many to have its columns divided, since the threads then meet three times.
+node needs twice as many to have its columns divided, since the threads must then wait for
+each other after scoring, choosing and partitioning.
 """
 CALL_STEPS = 4_000_000
 """The work in one call of a compiled kernel. Ctrl-C waits for the call to end."""
@@ -148,7 +149,7 @@ class Grower:
         budget = min(budget, max(total // threads, 2 * SHARED_CELLS))
         if len(pending) == 1:  # Stop soon, when there will be nodes to deal out.
             return self._decide_on_thread(0, pending, min(budget, total))
-        return self._decide_on_threads(self._dealt(pending, threads), budget)
+        return self._decide_on_threads(self._in_batches(pending, threads), budget)
 
     def _cells_in(self, pending: Ints) -> Ints:
         cells: Ints = (pending[:, END] - pending[:, START]) * (self.width + 1)
@@ -166,30 +167,30 @@ class Grower:
             )
         return self.is_compiled
 
-    def _dealt(self, pending: Ints, shares: int) -> list[Ints]:
-        """The nodes in shares of like size. Each has its largest last, to be decided first."""
+    def _in_batches(self, pending: Ints, batches: int) -> list[Ints]:
+        """The nodes in batches of like size. Each has its largest last, to be decided first."""
         cells = self._cells_in(pending)
-        shares = min(shares if cells.sum() >= SHARED_CELLS // 8 else 1, len(pending))
+        batches = min(batches if cells.sum() >= SHARED_CELLS // 8 else 1, len(pending))
         by_size = pending[cells.argsort()]
-        return [by_size[at::shares] for at in range(shares)]
+        return [by_size[at::batches] for at in range(batches)]
 
-    def _decide_on_threads(self, shares: list[Ints], budget: int) -> Ints:
-        """Threads take shares from a queue and put back what is left, until one finds it empty."""
-        queue, stop = deque(shares), Event()
+    def _decide_on_threads(self, batches: list[Ints], budget: int) -> Ints:
+        """Threads take batches from a queue and put back what is left, until one finds it empty."""
+        queue, stop = deque(batches), Event()
 
         def serve(thread: int, _: int) -> None:
             try:
                 while not stop.is_set():
                     try:
-                        share = queue.popleft()
+                        batch = queue.popleft()
                     except IndexError:
                         return
-                    queue.extend(self._dealt(self._decide_on_thread(thread, share, budget), 2))
+                    queue.extend(self._in_batches(self._decide_on_thread(thread, batch, budget), 2))
             finally:
                 stop.set()
 
-        self.pool.map(serve, range(len(shares)))
-        return np.concatenate([shares[0][:0], *queue])
+        self.pool.map(serve, range(len(batches)))
+        return np.concatenate([batches[0][:0], *queue])
 
     def _advance(self, space: Workspace, log: Log, *job: int) -> None:
         search = for_criterion(self.search, self.criterion)

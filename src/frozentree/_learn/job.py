@@ -95,7 +95,7 @@ def table_for(
         require_sorted_classes(typed.target, roles.target, options.get("classes"))
     typed = typed.with_costs(options.get("costs"))
     typed = with_constraints(typed, options.get("monotonic"), get("categorical"))
-    warn_of_reversed_directions(typed.columns, typed.target, typed.y)
+    warn_of_reversed_directions(typed.columns, typed.target, typed.y, typed.weights, typed.repeats)
     return typed
 
 

@@ -9,6 +9,7 @@ from frozentree._model.cells import HOLDS
 from frozentree._model.columns import Feature, Target
 from frozentree._model.errors import DataError
 from frozentree._model.messages import listed, shown
+from frozentree._model.stats import TOLERANCE
 from frozentree._table import diagnostics
 from frozentree._table.diagnostics import warn
 from frozentree._table.inference import distinct_texts, spelled_type
@@ -74,7 +75,7 @@ def review_target(target: Target, y: Array, is_assumed: bool) -> None:
 def warn_of_leaks(columns: Sequence[Column], target: Target, y: Array) -> None:
     """A feature may be the labels, left in by mistake. A few rows could agree by chance."""
     for column in columns if len(y) >= 20 else ():
-        if _equals_target(column, target, y):
+        if _equals_target(column, target, y) and y.min() < y.max():
             warn(
                 f"{column.feature.name!r} equals the target in every row. If it is the target, "
                 "name it in ignore=. If not, name it in categorical= or numeric=."
@@ -87,34 +88,44 @@ def _equals_target(column: Column, target: Target, y: Array) -> bool:
     if column.levels or not target.classes:
         is_alike = first == y.item(0) and tuple(column.levels[:-1]) == target.classes
         return is_alike and np.array_equal(column.values, y)
-    is_alike = len(target.classes) > 1 and first == target.classes[y.item(0)]
+    is_alike = first == target.classes[y.item(0)]
     return is_alike and np.array_equal(column.values, np.array(target.classes)[y])
 
 
-def warn_of_reversed_directions(columns: Sequence[Column], target: Target, y: Array) -> None:
+def warn_of_reversed_directions(
+    columns: Sequence[Column],
+    target: Target,
+    y: Array,
+    weights: Array | None,
+    repeats: Array | None,
+) -> None:
     """With classes such as "bad" and "good", `monotonic=` may have been meant for the first."""
     texts = distinct_texts(target.classes)
     constrained = [column for column in columns if column.feature.monotonic]
     if not constrained or not texts or spelled_type(texts) != "text":
         return
-    trend = sum(column.feature.monotonic * _trend(column, y) for column in constrained)
+    weights, repeats = (np.ones(len(y)) if each is None else each for each in (weights, repeats))
+    trend = sum(c.feature.monotonic * _trend(c, y, weights, repeats) for c in constrained)
     if trend < -_CLEAR_TREND * math.sqrt(len(constrained)):
         first, last = map(shown, texts)
         warn(
             f"monotonic= is about the probability of {last}, which sorts last, but the rows "
-            f"clearly run the other way. If it was meant for {first}, turn the directions round. "
+            f"clearly run the other way. If it was meant for {first}, swap 1 and -1. "
             "To end this warning, make the target True for one class and False for the other."
         )
 
 
-def _trend(column: Column, y: Array) -> float:
-    """The rank correlation of a column with two classes, in standard errors."""
+def _trend(column: Column, y: Array, weights: Array, repeats: Array) -> float:
+    """The weighted rank correlation of a column with two classes, in standard errors."""
     values = column.values
     present = values < len(column.levels) - 1 if column.levels else ~np.isnan(values)
     ranks, labels = np.unique(values[present], return_inverse=True)[1], y[present]
-    if not len(ranks) or not (spread := ranks.std() * labels.std()):
+    shares = weights[present] / weights[present].sum()
+    ranks, labels = ranks - shares @ ranks, labels - shares @ labels
+    if (spread := math.sqrt((shares @ ranks**2) * (shares @ labels**2))) < TOLERANCE:
         return 0.0
-    return float((ranks - ranks.mean()) @ labels / spread / math.sqrt(len(ranks)))
+    error = math.sqrt(shares @ (shares / repeats[present]))  # One over the root of Kish's count.
+    return float(shares @ (ranks * labels) / spread / error)
 
 
 def refuse_data_as_names(features: list[Feature], target: Target) -> None:

@@ -40,6 +40,11 @@ class ReadOptions(NamedTuple):
     is_identifier_in_database: Callable[[Column], bool] | None = None
     """For columns that only stand in for a database's: whether the real one is an identifier."""
 
+    @property
+    def has_real_rows(self) -> bool:
+        """A database's stand-in has the values of each column, but not side by side in rows."""
+        return self.is_identifier_in_database is None
+
 
 def feature_column(
     name: str,

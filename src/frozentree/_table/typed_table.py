@@ -173,9 +173,7 @@ def read_table(
         raise DataError("The table has no feature columns: all are ignored.")
     per_row, target_kind = roles.per_row, kinds.get(roles.target_name)
     labels, filled = column_of(roles.target, roles.target_name, table.height), None
-    if (
-        not reading.is_identifier_in_database
-    ):  # A database's rows are made up, so none is a blank line.
+    if reading.has_real_rows:
         filled = filled_rows(table, labels, target_kind != "categorical")
     reader = ColumnReader(table.height, per_row.get("weights"), per_row.get("repeats"), filled)
     raw_columns = dict(zip(wanted, read_columns(wanted, table.height, threads), strict=True))
@@ -217,8 +215,9 @@ def read_table(
         inferred, len(wanted) == 1, reading.is_identifier_in_database
     ):
         del columns[name]
-    if table.names and not reading.is_identifier_in_database:
-        review.warn_of_leaks(inferred, target, y)
+    if table.names and reading.has_real_rows:
+        unnamed = [c for name, c in columns.items() if name not in kinds and name not in start]
+        review.warn_of_leaks(unnamed, target, y)
     if not target_kind:
         review.review_target(target, y, roles.target_is_assumed)
     features = tuple(

@@ -205,3 +205,11 @@ def test_under_the_poisson_loss_min_leaf_and_the_stats_are_in_exposure(start):
     assert [leaf.stats.weight for leaf in ft.leaves(tree)] == exposures
     assert len(exposures) > 2
     assert min(exposures) >= 5000
+
+
+@pytest.mark.parametrize("exposure", [1 / 365, 2, 365])
+def test_a_kept_leaf_without_events_expects_under_one_in_any_unit_of_exposure(exposure):
+    x, start = np.arange(200)[:, None] % 2, ft.BinarySplit("x0", ft.AtMost(0), *[ft.Leaf(1.0)] * 2)
+    options = {"criterion": "poisson", "weights": np.full(200, exposure), "start": start}
+    tree = ft.tune(x, x[:, 0] / exposure, **options)
+    assert tree.root.left.prediction * 100 * exposure == pytest.approx(50 / 51)

@@ -98,7 +98,7 @@ def score_in_order(
     alone: bool,
     gains: Floats,
 ) -> None:
-    """Score the cut after each bin in `work.order`, or else each bin `alone` against the rest."""
+    """Score the cut after each bin in `groupings.order`, or each bin `alone` against the rest."""
     bins, width, order, weight_after = len(gains), node.width, groupings.order, groupings.weights
     clear(groupings.stats[(bins - 1) * width : (bins + 1) * width])
     weight_after[bins - 1] = weight_before = 0.0
@@ -131,7 +131,7 @@ def score_subsets(
     groupings: Groupings,
     bins: int,
 ) -> None:
-    """Fill `work.gains` for each subset that holds bin 0. Bit `b` says if it holds bin `b + 1`."""
+    """Score each subset that holds bin 0. Bit `b` of its number says if it holds bin `b + 1`."""
     everything, width = (1 << bins) - 1, node.width
     losses, weights, gains = groupings.keys, groupings.weights, groupings.gains[: everything // 2]
     clear(groupings.stats[:width])
@@ -260,7 +260,7 @@ def _keep_best(
     one_vs_rest: bool,
     best: float,
 ) -> None:
-    """Put the best of these groupings in `found.branches`, unless the one there beats it.
+    """Put the best of these groupings in `histogram.branches`, unless the one there beats it.
 
     Among ties, the winner is the subset that comes first when subsets are counted in binary.
     """

@@ -1,4 +1,7 @@
-"""Taking many rows down a tree. Cells are floats, with NaN for a missing value."""
+"""Taking many rows down a tree. Cells are floats, with NaN for a missing value.
+
+A split's *keys* are the codes of the categories that it lists.
+"""
 
 import math
 from typing import NamedTuple
@@ -64,15 +67,18 @@ def link_nodes(
         link[FEATURE], link[FIRST_CHILD] = splits.feature[node] if n_children[node] else -1, child
         link[OTHERWISE] = size + node if multiway else child + 1
         link[FIRST_KEY], link[LAST_KEY], link[KEY_STEP], link[LEFT_SET] = first, 0, multiway, 0
-        names_missing, out.thresholds[node] = splits.missing_left[node] > 0, splits.threshold[node]
+        missing_has_branch, out.thresholds[node] = (
+            splits.missing_left[node] > 0,
+            splits.threshold[node],
+        )
         if n_children[node] and first < last:
             has_keys, link[LAST_KEY], out.thresholds[node] = True, last, math.nan
-            names_missing = out.keys[last - 1] != out.keys[last - 1]
+            missing_has_branch = out.keys[last - 1] != out.keys[last - 1]
             link[LEFT_SET] = -1
             if is_category[link[FEATURE]] and not multiway:
-                link[LEFT_SET] = _as_set(out.keys[first : last - names_missing])
+                link[LEFT_SET] = _as_set(out.keys[first : last - missing_has_branch])
         last_branch = child + (n_children[node] - 1) * multiway
-        link[IF_MISSING] = last_branch if names_missing else link[OTHERWISE]
+        link[IF_MISSING] = last_branch if missing_has_branch else link[OTHERWISE]
     out.links[LINKS * size + FEATURE] = -1
     return has_keys
 
@@ -125,7 +131,7 @@ def _step(routes: Routes, matrix: Matrix, has_keys: bool, batch: Ints, nodes: In
             reached = link[IF_MISSING]
         elif has_keys and link[LEFT_SET] < 0:
             reached = _look_up(routes.keys, link, cell)
-        elif has_keys:  # Any code that is out of range lands on the sign bit, which is 0.
+        elif has_keys:  # An unseen category, or a code over 30, tests bit 31, which is never set.
             code = int(min(max(cell, -1.0), float(_SET_SIZE))) & _SET_SIZE
             reached -= link[LEFT_SET] >> code & 1
         batch[at] += reached - node

@@ -33,7 +33,7 @@ class Training:
             self.costs /= self.mean_cost
 
     def limited(self, search: SearchOptions) -> SearchOptions:
-        """The recipe within the user's limits, and no deeper than `max_leaves` can reach."""
+        """The options within the user's limits, and no deeper than `max_leaves` can reach."""
         search = limited(search, self.options)
         if self.spare_leaves is None:
             return search

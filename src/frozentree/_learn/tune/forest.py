@@ -17,7 +17,6 @@ from frozentree._engine.node_stats import ClassStats
 from frozentree._engine.packing import Packed
 from frozentree._learn.tune.batches import Batch
 from frozentree._learn.tune.shrinkage import Estimates
-from frozentree._model.tree import Tree
 
 
 class Forest:
@@ -75,8 +74,8 @@ class Forest:
         """The leaf that each of the batch's held-out rows reaches."""
         return self.trees.route(self.batch.held_out_cells(self.trees), self.batch.held_out_roots)
 
-    def finished(self, alpha: float, shrinkage: float) -> Tree:
-        """The pruned tree, with shrunk answers at its leaves and the true targets' stats."""
+    def pruned(self, alpha: float, shrinkage: float) -> ArrayTree:
+        """The pruned trees, with shrunk answers at their leaves and the true targets' stats."""
         start, table = self.training.start, self.training.table
         trees = self.trees.cut(self.cuts(alpha, self.training.spare_leaves))
         estimates = Estimates(trees).shrunk(shrinkage)
@@ -84,7 +83,7 @@ class Forest:
             differ_from_stats = shrinkage or is_monotonic(trees)
             shares = ClassMatrix.from_dense(estimates) if differ_from_stats else None
             labels = labels_of(estimates, self.training.costs).astype(float)
-            return start.finished(attrs.evolve(trees, values=labels, probabilities=shares))
+            return attrs.evolve(trees, values=labels, probabilities=shares)
         if self.batch.samples[0].targets is not None:  # It was grown on denoised targets.
             cells = trees.encode(table.columns, len(table.y))
             trees = trees.with_stats_of(table, trees.route(cells, start.root_of_row))
@@ -94,4 +93,4 @@ class Forest:
             exposures = trees.stats.weights * (trees.n_children == 0)
             if predicted := math.fsum(exposures * values):
                 values *= math.fsum(exposures * trees.values) / predicted
-        return start.finished(attrs.evolve(trees, values=values))
+        return attrs.evolve(trees, values=values)

@@ -90,11 +90,13 @@ def best_choice(
     penalised = _penalised(loss, leaves, power, nat)
     if classes and metric != "log_loss":
         # A tree with worse probabilities than a lone leaf can do well on other scores only by luck.
-        credible = penalised <= penalised[0, 0, -1] * (1 + TOLERANCE)
+        beats_lone_leaf = penalised <= penalised[0, 0, -1] * (1 + TOLERANCE)
         if metric == "auc":  # It ignores calibration, so log loss picks each alpha's shrinkage.
-            credible &= np.arange(len(SHRINKAGES))[:, None] == loss.argmin(axis=1, keepdims=True)
+            beats_lone_leaf &= np.arange(len(SHRINKAGES))[:, None] == loss.argmin(
+                axis=1, keepdims=True
+            )
         by_metric = _metric_loss(training, metric, means, held_out)
-        penalised = np.where(credible, _penalised(by_metric, leaves, power, nat), np.inf)
+        penalised = np.where(beats_lone_leaf, _penalised(by_metric, leaves, power, nat), np.inf)
     tied = np.argwhere(penalised <= penalised.min() * (1 + TOLERANCE)).tolist()
     at = method, shrinkage, alpha = tuple(min(tied, key=lambda at: (at[0], at[1], -at[2])))
     scores = {name: float(mean[at]) for name, mean in means.items()}

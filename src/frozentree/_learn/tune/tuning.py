@@ -8,12 +8,14 @@ import attrs
 import numpy as np
 
 from frozentree._apply.routed_rows import arrays_of
+from frozentree._engine.array_tree import ArrayTree
 from frozentree._engine.criteria import CLASS_CRITERIA
+from frozentree._engine.node_stats import MomentStats
 from frozentree._engine.packing import is_unordered
 from frozentree._engine.to_nodes import to_tree
 from frozentree._explain.wording import counted
 from frozentree._learn.constraining import with_loss
-from frozentree._learn.job import progress_bar, refitted_to, table_for, with_relative_weights
+from frozentree._learn.job import Start, progress_bar, refitted_to, table_for, with_relative_weights
 from frozentree._learn.options import Options, Task, checked_loss, chosen
 from frozentree._learn.tune.batches import Training
 from frozentree._learn.tune.folds import Sample, canonical, validation
@@ -149,12 +151,21 @@ def tune_report(
         forest = looked_ahead(batch, training.limited(method.search), alpha)
         if method.optimal:
             forest = improved(forest, SEARCH_STEPS)
-        tree = forest.finished(alpha, shrinkage)
-    if has_exposure:
-        measured, _ = refitted_to(tree, given)
-        tree = to_tree(attrs.evolve(measured, values=arrays_of(tree).values), tree.features)
+        grown = forest.pruned(alpha, shrinkage)
+    tree = _in_exposure(grown, given, options) if has_exposure else training.start.finished(grown)
     alpha /= math.fsum(training.weights)
     return Tuning(tree, method.name, alpha, shrinkage, scores, validation=how)
+
+
+def _in_exposure(grown: ArrayTree, table: TypedTable, options: Options) -> Tree:
+    """Finish a Poisson tree that was grown on scaled weights, in the unit of the table's own."""
+    assert isinstance(grown.stats, MomentStats)
+    weights = grown.stats.weights
+    weights = weights * (math.fsum(table.row_weights()) / math.fsum(weights[: grown.n_roots]))
+    grown = attrs.evolve(grown, stats=grown.stats._replace(weights=weights))
+    tree = Start(table, options).finished(grown)
+    measured, _ = refitted_to(tree, table)  # Scaling back has rounded the weights.
+    return to_tree(attrs.evolve(measured, values=arrays_of(tree).values), tree.features)
 
 
 def _greedy_methods(target: Target) -> tuple[Method, ...]:
