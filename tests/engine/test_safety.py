@@ -1,11 +1,12 @@
 """Speed costs no safety: threads, forks, Ctrl-C and bounds."""
 
-import _thread
 import gc
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -50,12 +51,14 @@ def test_forked_processes_give_the_same_tree():
 
 def test_ctrl_c_stops_a_fit_after_the_calls_under_way_and_leaves_the_library_usable(monkeypatch):
     expected, threads, calls = grown(), len(sys._current_frames()), []
-    call = policy.call
+    call, interrupted_at = policy.call, []
 
     def interrupting(kernel, *arguments):
         calls.append(arguments[-1])
-        if len(calls) == 10:
-            _thread.interrupt_main()
+        is_main = threading.get_ident() == threading.main_thread().ident
+        if is_main and len(calls) >= 10 and not interrupted_at:
+            interrupted_at.append(len(calls))
+            signal.default_int_handler(signal.SIGINT, None)
         return call(kernel, *arguments)
 
     with monkeypatch.context() as patched:
@@ -63,7 +66,7 @@ def test_ctrl_c_stops_a_fit_after_the_calls_under_way_and_leaves_the_library_usa
         patched.setattr(growing, "CALL_STEPS", 200_000)
         with pytest.raises(KeyboardInterrupt):
             grown()
-    assert len(calls) <= 12
+    assert len(calls) <= interrupted_at[0] + 2
     assert max(calls) <= 200_000  # The work that each call was allowed.
     assert len(sys._current_frames()) == threads
     assert grown() == expected

@@ -61,10 +61,12 @@ def test_the_engine_grows_the_reference_tree(kind, shape):
     ("rows", "recipe"),
     [
         ([(0, 1e9), (1, 1e9 - 1)], Recipe("poisson")),
+        ([(0, 1e9)] * 5 + [(0, 1e9 - 1), (1, 1e9 - 1)], Recipe("poisson")),
         ([(0, 0.3), (0, 0), (1, 0.1), (1, 0.2)], Recipe(ft.Quantile(0.9), monotonic={"x0": 1})),
     ],
     ids=[
         "a deviance keeps its digits far from zero",
+        "the rounding of a child's mean does not reach its parent's deviance",
         "means that differ by rounding are level",
     ],
 )

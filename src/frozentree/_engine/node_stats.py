@@ -89,7 +89,7 @@ def measure(
         Kernel(sum_moments)(len(rows) + 8 * size, layout, table.y[rows], out)
         stats = MomentStats(out.weights.copy(), out.means + 0.0, out.variances.copy())
         is_plain = table.target.loss == "squared_error"
-        return stats if is_plain else _with_losses(stats, table, rows, layout)
+        return stats if is_plain else _with_losses(stats, out.residues, table, rows, layout)
     room, labels = int(np.minimum(sizes, classes).sum()), table.y[rows].astype(np.int64)
     full = ClassMatrix(np.full(size + 1, room), np.empty(room, np.int64), np.empty(room))
     Kernel(count_classes)(len(rows) // 4 + 2 * room, layout, labels, np.zeros(classes), *full)
@@ -101,7 +101,7 @@ def measure(
 
 
 def _with_losses(
-    stats: MomentStats, table: TypedTable, rows: Ints, layout: NodeRanges
+    stats: MomentStats, residues: Floats, table: TypedTable, rows: Ints, layout: NodeRanges
 ) -> MomentStats:
     """The stats with each node's mean loss, and its quantile if the tree predicts those."""
     criterion, sizes = regression_criterion(table.target.loss), layout.ends - layout.starts
@@ -118,7 +118,10 @@ def _with_losses(
 
     leaf_rows = table.y[rows], table.row_weights()[rows]
     if quantile_level(table.target.loss) is None:
-        totals = _losses_about_means(fit, stats, layout, *leaf_rows)
+        # Rounding moved each mean, which shows in its parent's loss if the targets are far from 0.
+        parent_means = stats.means[parents_of(layout.n_children)]
+        rounding = stats.weights * residues * criterion.slopes(stats.means, parent_means)
+        totals = _losses_about_means(fit, stats, layout, rounding, *leaf_rows)
     else:
         policy.prepare([kernel], sizes.sum())
         quantiles, totals = _quantiles_and_losses(fit, stats, layout, *leaf_rows)
@@ -131,7 +134,12 @@ _Fit = Callable[[Floats, Floats, Ints, Floats], tuple[Floats, Floats]]
 
 
 def _losses_about_means(
-    fit: _Fit, stats: MomentStats, layout: NodeRanges, targets: Floats, weights: Floats
+    fit: _Fit,
+    stats: MomentStats,
+    layout: NodeRanges,
+    rounding: Floats,
+    targets: Floats,
+    weights: Floats,
 ) -> Floats:
     """A split's total loss is its children's, plus that of their means about its own."""
     levels, parents = levels_of(layout.first_child), parents_of(layout.n_children)
@@ -140,7 +148,7 @@ def _losses_about_means(
     _, totals = fit(targets, weights, leaf_sizes, stats.means)
     totals += fit(stats.means[children], stats.weights[children], layout.n_children, stats.means)[1]
     for level in reversed(levels[1:]):
-        np.add.at(totals, parents[level], totals[level].copy())
+        np.add.at(totals, parents[level], totals[level] + rounding[level])
     return totals
 
 

@@ -17,7 +17,7 @@ For classification, that is enough for every learner. It may add:
 
 A regression criterion also has `losses`, the loss of each prediction. Except for squared error, it
 has `leaf`, the best prediction for some rows and its total loss. One that accumulates `moments` has
-`scales`, `row_loss` and `loss_of_sums`.
+`scales`, `row_loss` and `loss_of_sums`, and unless it is squared error, `slopes`.
 """
 
 from importlib import import_module

@@ -55,6 +55,13 @@ def loss_of_sums(weight: float, offsets: float) -> float:
     return loss if offset > _ZERO_MEAN else math.inf
 
 
+def slopes(targets: Floats, predictions: Floats) -> Floats:
+    """How fast each loss rises with its target. It is given as 0 where the target is 0."""
+    ratios = np.divide(targets, predictions, out=np.ones(len(targets)), where=targets > 0)
+    each: Floats = np.log(np.maximum(ratios, 1e-300))
+    return each
+
+
 def leaf(targets: Floats, weights: Floats, mean: float, lookup: Floats) -> tuple[float, float]:
     total = 0.0
     for at in range(len(targets) if mean > 0 else 0):
