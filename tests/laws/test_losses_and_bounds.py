@@ -74,6 +74,11 @@ def test_the_engine_follows_the_rules_that_drawn_tables_seldom_reach(rows, recip
     matches_the_reference(Case("regression_tree", recipe, Table(rows)))
 
 
+def test_a_deviance_may_differ_by_the_rounding_of_its_own_mean():
+    table = Table([(0, 3.3), (0, 3.300000001)], [0.1, 1000])
+    assert matches_the_reference(Case("regression_tree", Recipe("poisson"), table)).root.stats.loss
+
+
 @share(0.2)
 @given(
     cases(criteria=LOSSES + OWN_CRITERIA, **SHAPES["up to 10 categories"] | {"max_values": 7}),

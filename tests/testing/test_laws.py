@@ -323,3 +323,11 @@ def test_trees_match_through_rounding_but_not_through_a_wrong_mean():
     laws.trees_match(grown(0.3), grown(0.1 + 0.2))
     with pytest.raises(AssertionError, match="The trees differ"):
         laws.trees_match(grown(0.3), grown(0.3001))
+
+
+def test_law_2_lets_many_categories_be_grouped_for_more_gain_at_a_lower_ratio():
+    numbers = [4, None, 7, 7, 4, 2, 3, 1, 5, None, 2, 6, 5, 7, 1, None, 5, 4, None, 2]
+    rows = list(zip("lmfjikaihidhgedickcb", numbers, "GXLVAAGCFXGBCTVNSWVW", strict=True))
+    tree = ft.cart(rows, criterion="gain_ratio", max_depth=1)
+    assert tree.root.feature == "x1"
+    laws.splits_are_best(lambda _: tree, Table(rows), Recipe("gain_ratio", max_depth=1))

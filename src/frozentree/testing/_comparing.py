@@ -39,12 +39,15 @@ def stats_close(one: Stats | None, two: Stats | None) -> bool:
         case Moments() as first, Moments() as second:
             rounding = rounding_error(first.mean)
             noise = rounding + TOLERANCE * math.sqrt(first.variance + _UNDERFLOW)
+            # A Poisson loss is about the variance over twice the mean, and is rounded like it.
+            is_poisson = first.quantile is None and first.mean > 0
+            loss_noise = rounding * (rounding / first.mean) if is_poisson else 0.0
             return (
                 near(first.weight, second.weight)
                 and near(first.mean, second.mean, noise)
                 and near(first.quantile, second.quantile, noise)
                 and near(first.variance, second.variance, rounding**2 + _UNDERFLOW)
-                and near(first.loss, second.loss, _UNDERFLOW)
+                and near(first.loss, second.loss, loss_noise + _UNDERFLOW)
             )
     return one == two
 

@@ -130,6 +130,10 @@ def splits_are_best(learner: Learner, table: Table, recipe: Recipe = CART) -> No
                 continue
             if feature.name == node.feature:  # Within a column gain decides, even under gain ratio.
                 own, other = made.gain, rival.gain
+            elif _has_many_subsets(examples, feature, recipe):
+                # A search may find more gain than the rival, at a lower ratio. But two branches
+                # have at most one bit of split information, so its score is at least this gain.
+                own, other = made.score(criterion), rival.gain
             else:
                 own, other = made.score(criterion), rival.score(criterion)
             if other > own + slack:
@@ -157,11 +161,16 @@ def _required_splits(run: LearnerRun, examples: Examples, feature: Feature) -> l
     return list(constrained(allowed, feature, run.tree.target))
 
 
+def _has_many_subsets(examples: Examples, feature: Feature, recipe: Recipe) -> bool:
+    is_grouped = (recipe.splits, feature.kind) == ("subsets", "categorical")
+    return is_grouped and len(values(examples, feature.name)) > _EXACT_SUBSETS
+
+
 def _required_conditions(examples: Examples, feature: Feature, recipe: Recipe) -> Conditions:
     """The conditions that a learner must try: all, unless a column has too many subsets."""
-    seen = values(examples, feature.name)
-    if (recipe.splits, feature.kind) != ("subsets", "categorical") or len(seen) <= _EXACT_SUBSETS:
+    if not _has_many_subsets(examples, feature, recipe):
         return conditions(examples, feature, recipe.splits)
+    seen = values(examples, feature.name)
     groups = dict(zip(seen, partition(examples, feature.name, None), strict=True))
     sortable = (
         recipe.criterion == "squared_error"
