@@ -7,8 +7,9 @@ from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 import frozentree as ft
-from frozentree import AtMost, BinarySplit, Leaf, MultiwaySplit, Tree
+from frozentree import AtMost, BinarySplit, Leaf, MultiwaySplit, Tree, reference
 from frozentree._model.nodes import children
+from frozentree.testing._table_strategies import with_weights
 from frozentree.testing.strategies import hidden_tree_tables, rows, separable_tables, tables, trees
 
 
@@ -103,3 +104,13 @@ def test_the_hidden_tree_gives_every_label(table):
 def test_an_impossible_option_is_refused_with_the_choices(impossible):
     with pytest.raises(ft.OptionError, match=r"(some|one) of|at least 1"):
         reaches(impossible, bool)
+
+
+MANY_WORDS = tables(types=[str], min_values=26, max_values=26, min_rows=10, weights=True)
+
+
+@given(MANY_WORDS | with_weights(MANY_WORDS))
+def test_no_drawn_column_is_left_out_as_an_identifier(table):
+    for weights in None, table.weights:
+        tree = ft.cart(table.rows, weights=weights, max_depth=0, target="y")
+        assert reference.cart(table.rows, weights=weights, max_depth=0).features == tree.features

@@ -48,7 +48,7 @@ def fail(law: int, problem: str, evidence: object) -> NoReturn:
 def call(learner: Learner, rows: Rows, weights: Sequence[float] | None) -> Tree:
     """The learner's tree. It is given `weights=` only if there are any."""
     with warnings.catch_warnings():
-        # A drawn column may happen to look like row numbers or identifiers.
+        # A drawn column may happen to look like row numbers.
         warnings.simplefilter("ignore", FrozenTreeWarning)
         try:
             tree = learner(rows) if weights is None else learner(rows, weights=weights)

@@ -10,6 +10,7 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Any, final
 
 import attrs
+from hypothesis import assume
 from hypothesis import strategies as st
 
 from frozentree._model.cells import Cell, in_order
@@ -17,6 +18,7 @@ from frozentree._model.errors import OptionError
 from frozentree._model.messages import listed
 from frozentree._model.routing import predict
 from frozentree._model.tree import Tree
+from frozentree._table.diagnostics import differ_in_most_rows
 from frozentree.reference.examples import Rows, read_examples, values
 from frozentree.reference.from_rows import default_names, infer_feature
 from frozentree.testing._cell_strategies import (
@@ -87,7 +89,7 @@ def tables(
     Each column has one of the `types`, and chooses among `min_values` to `max_values` values, and
     `None` if `missing`. `awkward` allows neighbouring floats, infinities, integers past 2**53,
     quotes in text, and targets that are tiny or far from zero. `weights` gives most tables weights:
-    whole, fractional and zero.
+    whole, fractional and zero. No text column differs in so many rows as to be an identifier.
     """
     if not types or not set(types) <= set(_TYPES):
         known = ", ".join(kind.__name__ for kind in _TYPES)
@@ -116,7 +118,16 @@ def tables(
     times = [row[-1] for row in drawn]
     if not any(times):
         times[0] = 1
-    return Table([row[:-1] for row in drawn], times if weighted else None)
+    return _without_identifiers(Table([row[:-1] for row in drawn], times if weighted else None))
+
+
+def _without_identifiers(table: Table) -> Table:
+    """Reject a table of which the learners would leave a column out, with or without weights."""
+    for rows in table.rows, compress(table.rows, table.weights or repeat(1)):
+        for column in zip(*(row[:-1] for row in rows), strict=True):
+            texts = [cell for cell in column if isinstance(cell, str)]
+            assume(not differ_in_most_rows(len(texts), len(set(texts))))
+    return table
 
 
 def _parity_rows(pools: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
@@ -206,7 +217,8 @@ def with_weights(draw: st.DrawFn, base: st.SearchStrategy[Table]) -> Table:
     if table.weights is not None or draw(st.integers(0, 3)) == 0:
         return table
     pattern = [draw(WEIGHTS), *draw(st.lists(WEIGHTS | st.just(0), min_size=1, max_size=6))]
-    return attrs.evolve(table, weights=list(islice(cycle(pattern), len(table.rows))))
+    weights = list(islice(cycle(pattern), len(table.rows)))
+    return _without_identifiers(attrs.evolve(table, weights=weights))
 
 
 def targets_of(table: Table) -> set[Any]:
