@@ -46,12 +46,12 @@ from frozentree._storage.json_reader import from_json
 from frozentree._storage.json_writer import to_json
 from frozentree._storage.nested import from_nested_dict, to_nested_dict
 
-# What needs NumPy or an extra loads on first use. A type checker sees plain imports.
 # Numba imports SciPy if it is installed, which needs this module. It cannot be imported once the
 # main thread has ended, and another thread may grow its first large tree after that.
 with _contextlib.suppress(RuntimeError):
     _importlib.import_module("concurrent.futures.thread")
 
+# What needs NumPy or an extra loads on first use. A type checker sees plain imports.
 if _typing.TYPE_CHECKING:
     from frozentree._apply.evaluation import Evaluation
     from frozentree._apply.leaf_ids import leaf_ids

@@ -18,7 +18,6 @@ from frozentree._engine.kernels.structs import (
     Histogram,
     SearchOptions,
     Summary,
-    at_least,
 )
 from frozentree._engine.packing import in_safe_range, kinds_of
 from frozentree._engine.tallies import new_tallies
@@ -26,6 +25,7 @@ from frozentree._engine.workspace import for_criterion, kernels_for, new_workspa
 from frozentree._model.cells import midpoint
 from frozentree._model.conditions import AtMost, Condition, Equals, OneOf
 from frozentree._model.nodes import BinarySplit, Leaf, MultiwaySplit, Node
+from frozentree._model.stats import outweighs
 from frozentree._table.typed_table import TypedTable
 
 SEARCH = policy.Kernel(search_histograms)
@@ -111,7 +111,7 @@ class HistogramSplitter:
                 name, {levels[code]: leaf for code in codes[its_bins]}, leaf
             ), children
         left, right = (codes[its_bins][branches[its_bins] == side].tolist() for side in (0, 1))
-        is_heavier = not at_least(children[1].weights.sum(), children[0].weights.sum())
+        is_heavier = outweighs(children[0].weights.sum(), children[1].weights.sum())
         condition = self._condition(column, left, right, is_heavier)
         return BinarySplit(name, condition, leaf, leaf), children
 

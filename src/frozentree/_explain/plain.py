@@ -21,7 +21,7 @@ from frozentree._model.checks import splits_by_feature, tested_values
 from frozentree._model.columns import Feature
 from frozentree._model.conditions import AtMost
 from frozentree._model.nodes import BinarySplit, Split, weight_of
-from frozentree._model.stats import TOLERANCE
+from frozentree._model.stats import outweighs
 from frozentree._model.tree import Tree, derived
 
 _LONGER_BY = 4
@@ -123,6 +123,5 @@ def _shows_missing_values(split: Split) -> bool:
     """
     match split:
         case BinarySplit(_, AtMost(_, missing_goes_left), left, right):
-            left_is_heavier = weight_of(left) * (1 - TOLERANCE) > weight_of(right)
-            return missing_goes_left != left_is_heavier
+            return missing_goes_left != outweighs(weight_of(left), weight_of(right))
     return None in tested_values(split)

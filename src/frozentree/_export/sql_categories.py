@@ -162,9 +162,8 @@ class CategorySql(ColumnSql):
                 if pattern != "".join(map(_glob_exactly, spelling)):
                     yield f"{word} GLOB {self.literal(pattern)}", self.literal(key)
         unchanged = [spelling for spelling, key in keys.items() if spelling == key]
-        if (
-            self.variables.word and not self.reader.has_intervals
-        ):  # Any word but a marker is left as it is.
+        if self.variables.word and not self.reader.has_intervals:
+            # Any word but a marker is left as it is.
             unchanged = [text for text in unchanged if self._needs_null and text in MARKERS]
         if unchanged:
             yield self._is_among(word, unchanged), word

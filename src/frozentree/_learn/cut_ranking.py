@@ -21,7 +21,7 @@ from frozentree._learn.row_sums import target_sums
 from frozentree._model.cells import midpoint
 from frozentree._model.errors import OptionError
 from frozentree._model.messages import shown
-from frozentree._model.stats import TOLERANCE
+from frozentree._model.stats import TOLERANCE, outweighs
 from frozentree._table.containers import Data
 from frozentree._table.typed_columns import Column, ReadOptions
 from frozentree._table.typed_table import TypedTable
@@ -100,7 +100,7 @@ def _stumps(
         splits.last_key[size - 1] = 1  # The last cut tests the only key, which is for missing.
     else:
         splits.threshold[:size] = cuts
-        splits.missing_left[:size] = left * (1 - TOLERANCE) > right
+        splits.missing_left[:size] = list(map(outweighs, left.tolist(), right.tolist()))
     stats = stats.take(np.append(np.zeros_like(cuts), np.arange(2 * size) + 1))
     return ArrayTree(
         encodings=(encoding,),

@@ -123,6 +123,11 @@ def pooled_moments(stats: Sequence[Moments]) -> Moments:
     return Moments(total, mean, variance)
 
 
+def outweighs(weight: float, other: float) -> bool:
+    """Whether a side of a split is the heavier one, and not tied with the other."""
+    return weight * (1 - TOLERANCE) > other
+
+
 def heaviest(per_class: Mapping[Cell, float], costs: Mapping[Cell, float]) -> Cell:
     """The label with the greatest cost-weighted count: the first, of those that tie."""
     costed = {label: weight * costs.get(label, 1.0) for label, weight in per_class.items()}

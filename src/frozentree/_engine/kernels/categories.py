@@ -23,7 +23,7 @@ from frozentree._engine.kernels.structs import (
     run_end,
     weight_of,
 )
-from frozentree._model.stats import TOLERANCE
+from frozentree._model.stats import TOLERANCE, outweighs
 
 MOST_EXHAUSTIVE = 10
 """Up to this many categories, every subset can be tried."""
@@ -292,6 +292,6 @@ def put_lighter_left(weights: Floats, branches: Ints) -> None:
     for at in range(len(branches)):
         with_first += weights[at] * (branches[at] == first)
         without += weights[at] * (branches[at] != first)
-    first_goes_right = not at_least(without, with_first)
+    first_goes_right = outweighs(with_first, without)
     for at in range(len(branches)):
         branches[at] = (branches[at] == first) == first_goes_right

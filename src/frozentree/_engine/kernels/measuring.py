@@ -13,9 +13,9 @@ from frozentree._engine.kernels.structs import (
     THRESHOLD,
     Criterion,
     Tallies,
-    at_least,
 )
 from frozentree._model.cells import halfway
+from frozentree._model.stats import outweighs
 
 
 class NodeRanges(NamedTuple):
@@ -60,7 +60,7 @@ def describe_splits(
 
 
 def is_heavier_left(weights: Floats, left: int) -> bool:
-    return not at_least(weights[left + 1], weights[left])
+    return outweighs(weights[left], weights[left + 1])
 
 
 def count_classes(
