@@ -117,8 +117,32 @@ def test_every_fold_has_its_share_of_a_rare_class_and_a_small_table_is_dealt_thr
     assert len({tuple(sample.held_out) for sample in samples}) == 15
 
 
-def test_uneven_weights_and_groups_are_worth_fewer_rows():
+def test_uneven_weights_are_worth_fewer_rows():
     y = [True, False] * 50
     assert effective_rows(*dealt(y)) == pytest.approx(100)
     assert effective_rows(*dealt(y, {"weights": [1, 3] * 50})) == pytest.approx(80)
-    assert effective_rows(*dealt(y, groups=np.arange(100) // 4)) == pytest.approx(50)
+
+
+@pytest.mark.parametrize("values", [(True, False), (1e9 + 0.5, 1e9 - 0.5)])
+def test_groups_are_worth_fewer_rows_only_if_their_targets_are_alike(values):
+    y, rows = values * 100, np.arange(200)
+    assert effective_rows(*dealt(y, groups=rows // 4)) == pytest.approx(200)
+    assert effective_rows(*dealt(y, groups=rows // 8 * 2 + rows % 2)) == pytest.approx(100)
+
+
+def test_a_few_large_groups_do_not_hide_a_signal_that_holds_in_all_of_them():
+    random = np.random.default_rng(0)
+    grade, region = random.integers(2, size=6000), random.integers(10, size=6000)
+    y = random.random(6000) < 0.02 + 0.03 * grade
+    assert len(ft.leaves(ft.tune(grade[:, None], y, groups=region))) == 2
+
+
+@pytest.mark.parametrize(("spread", "expected"), [(lambda w: w**-0.5, 100), (np.ones_like, 56.25)])
+def test_uneven_exposures_are_worth_fewer_rows_only_if_the_counts_are_overdispersed(
+    spread, expected
+):
+    exposures = np.repeat([1.0, 17.0], 50)
+    rates = 2.5 + spread(exposures) * np.tile([1, -1], 50)
+    table, samples = dealt(rates, {"weights": exposures, "numeric": "y"})
+    table = table._replace(target=ft.Target("y", loss="poisson"))
+    assert effective_rows(table, samples) == pytest.approx(expected, rel=0.01)

@@ -172,12 +172,27 @@ def _by_time(table: TypedTable, times: Ints) -> tuple[list[Sample], str]:
 def effective_rows(table: TypedTable, samples: list[Sample]) -> float:
     """About how many independent rows of equal weight the held-out rows are worth.
 
-    This is Kish's effective sample size. A group's rows are taken to be partly alike, so with
-    groups it is the geometric mean of the sizes by row and by group.
+    This starts from Kish's effective sample size, in which a heavy row is as noisy as a light one.
     """
-    weights = np.zeros(len(table.y))
+    weights, y = np.zeros(len(table.y)), table.y
     for sample in samples:
         weights[sample.held_out] = table.row_weights()[sample.held_out]
     shares = weights / weights.sum()
-    by_group = shares if table.groups is None else np.bincount(table.groups, shares)
-    return 1 / math.sqrt((shares**2).sum() * (by_group**2).sum())
+    rows = 1 / float(shares @ shares)
+    if table.groups is None and table.target.loss != "poisson":
+        return rows
+    if table.target.classes:
+        y = y == np.bincount(y, shares).argmax()
+    residuals = y - shares @ y
+    errors = shares * residuals  # What each row adds to the error of the mean.
+    if not (variance := float(errors @ errors)):
+        return rows
+    if table.target.loss == "poisson":
+        # A rate is less noisy over a long exposure, so far as the counts are not overdispersed.
+        rows = min(max(rows, float(errors @ residuals) / variance), len(shares.nonzero()[0]))
+    if table.groups is not None:
+        # This is the design effect: 1 if a group's targets are unrelated, and its size if they are
+        # equal. Only its root is taken, since most features also vary within a group.
+        effect = float((np.bincount(table.groups, errors) ** 2).sum()) / variance
+        rows /= math.sqrt(max(effect, 1))
+    return rows
