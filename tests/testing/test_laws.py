@@ -6,7 +6,10 @@ from types import SimpleNamespace
 
 import attrs
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+from hypothesis import strategies as st
 
 import frozentree as ft
 from frozentree import AtMost, BinarySplit, Counts, Leaf, MultiwaySplit, Tree, reference
@@ -331,3 +334,23 @@ def test_law_2_lets_many_categories_be_grouped_for_more_gain_at_a_lower_ratio():
     tree = ft.cart(rows, criterion="gain_ratio", max_depth=1)
     assert tree.root.feature == "x1"
     laws.splits_are_best(lambda _: tree, Table(rows), Recipe("gain_ratio", max_depth=1))
+
+
+def test_nan_and_numpy_cells_are_read_as_the_learners_read_them():
+    rows = np.array([[2, 5, 1], [np.nan, 5, 0], [3, 5, 1], [np.nan, 5, 0]])
+    assert Table(rows) == Table([(2, 5, 1), (None, 5, 0), (3, 5, 1), (None, 5, 0)])
+    laws.check_table(ft.regression_tree, Table(rows), Recipe("squared_error"))
+    laws.trees_match(reference.regression_tree(rows), ft.regression_tree(rows))
+
+
+@pytest.mark.parametrize("read", [Table, reference.cart])
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, list, lambda _: ["ab", "cd"]])
+def test_what_is_not_rows_of_cells_is_refused(read, container):
+    with pytest.raises(ft.WrongTypeError, match="sequences of cells"):
+        read(container([{"ab": 1, "cd": 0}, {"ab": 2, "cd": 1}]))
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson"])
+def test_a_regression_on_tables_of_labels_is_told_how_to_draw_numbers(criterion):
+    with pytest.raises(ft.DataError, match="regression=True"):
+        laws.check_learner(ft.regression_tree, Recipe(criterion), st.just(Table([(1, "A")])))

@@ -2,8 +2,8 @@
 
 They give the same trees as their namesakes in `frozentree`, by trying every split. That suits
 tables of up to some hundreds of rows and a dozen categories. Rows are tuples of cells with the
-target last, and are taken as they are: no cell is parsed or checked, and no column is left out
-as an identifier.
+target last, and are taken as they are: no text is parsed, and no column is left out as an
+identifier.
 
 Start at `grow`, in `top_down`. It rests on `candidates`, `impurity` and `examples`. Then `bounds`
 has monotonic trees, `quinlan` has C4.5, `post_pruning` has the prunings, `brute_force` has the

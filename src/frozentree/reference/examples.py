@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from frozentree._model.cells import Cell, in_order
+from frozentree._model.cells import Cell, in_order, to_cell
 from frozentree._model.conditions import Condition
+from frozentree._model.errors import WrongTypeError
 from frozentree._model.stats import TOLERANCE
 
 T = TypeVar("T")
@@ -37,6 +38,17 @@ def exact(number: float) -> Exact:
     return int(number) if number == int(number) else Fraction(number)
 
 
+def plain_rows(rows: Rows) -> tuple[tuple[Any, ...], ...]:
+    """The rows as tuples of built-in values, with `None` for NaN."""
+    is_frame, rows = hasattr(rows, "columns"), list(rows)
+    if is_frame or any(isinstance(row, str | Mapping) for row in rows):
+        raise WrongTypeError(
+            "Expected rows that are sequences of cells, with the target last. "
+            "For a pandas dataframe, pass list(frame.itertuples(index=False))."
+        )
+    return tuple(tuple(map(to_cell, row)) for row in rows)
+
+
 def read_examples(
     rows: Rows,
     names: Sequence[str],
@@ -53,7 +65,7 @@ def read_examples(
             exact((costs or {}).get(target, 1)),
         )
         for (*cells, target), times in zip(
-            rows, [1] * len(rows) if weights is None else weights, strict=True
+            plain_rows(rows), [1] * len(rows) if weights is None else weights, strict=True
         )
         if times
     ]

@@ -14,7 +14,7 @@ from frozentree._model.messages import listed
 from frozentree._model.tree import Tree
 from frozentree.reference.bounds import isotonic
 from frozentree.reference.candidates import Recipe, Splits, checked_recipe
-from frozentree.reference.examples import Examples, Rows, read_examples, values
+from frozentree.reference.examples import Examples, Rows, plain_rows, read_examples, values
 from frozentree.reference.impurity import Criterion
 from frozentree.reference.quinlan import c45_split, collapsed, pruned
 from frozentree.reference.top_down import best_first, best_split, grow
@@ -97,7 +97,7 @@ def read_table(
     rows: Rows, recipe: Recipe, options: ReferenceOptions, most_codes: int = 0
 ) -> tuple[Examples, list[Feature], Target]:
     """The rows as examples, and the columns that a tree of them has."""
-    names = options.get("features") or default_names(rows)
+    names = options.get("features") or default_names(plain_rows(rows))
     given, repeats = (
         [1] * len(rows) if factors is None else factors
         for factors in (options.get("weights"), options.get("repeats"))

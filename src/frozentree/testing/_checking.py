@@ -42,7 +42,7 @@ def check_learner(
     if _takes_weights(learner):
         drawn = with_weights(drawn)
     if recipe.loss == "poisson":
-        drawn = drawn.map(for_poisson)
+        drawn = drawn.map(partial(require_table, recipe=recipe)).map(for_poisson)
     if recipe.monotonic and not recipe.regression:
         drawn = drawn.filter(lambda table: len(targets_of(table)) == 2)
 
@@ -63,7 +63,7 @@ def check_learner(
 
 def check_table(learner: Learner, table: Table, recipe: Recipe = CART) -> None:
     """Check a learner against its laws, which are 1 to 6, 10 and 11, on one table."""
-    rows = [list(row) for row in require_table(table).rows]
+    rows = [list(row) for row in require_table(table, checked_recipe(recipe)).rows]
     weights = None if table.weights is None else list(table.weights)
     arguments_are_unchanged(partial(call, learner), rows, weights)
     splits_are_best(learner, table, recipe)

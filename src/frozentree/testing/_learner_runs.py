@@ -7,13 +7,13 @@ from typing import NoReturn, Self, TypeAlias
 import attrs
 
 from frozentree._model.columns import Feature
-from frozentree._model.errors import FrozenTreeWarning, WrongTypeError
+from frozentree._model.errors import DataError, FrozenTreeWarning, WrongTypeError
 from frozentree._model.messages import shown
 from frozentree._model.nodes import BinarySplit, MultiwaySplit, Node, Split, children
 from frozentree._model.tree import Tree, require_tree
 from frozentree._model.walking import Path, steps
 from frozentree.reference.bounds import bounded, direction
-from frozentree.reference.candidates import CandidateSplit, Recipe, checked_recipe
+from frozentree.reference.candidates import CART, CandidateSplit, Recipe, checked_recipe
 from frozentree.reference.examples import Examples, Rows, read_examples, values
 from frozentree.reference.from_rows import directed, infer_feature
 from frozentree.reference.impurity import gain_of, impurity
@@ -61,9 +61,14 @@ def call(learner: Learner, rows: Rows, weights: Sequence[float] | None) -> Tree:
     return require_tree(tree)
 
 
-def require_table(table: Table) -> Table:
+def require_table(table: Table, recipe: Recipe = CART) -> Table:
     if not isinstance(table, Table):
         raise WrongTypeError(f"Expected a Table; got {shown(table)}. Wrap the rows: Table(rows).")
+    if recipe.regression and any(type(row[-1]) not in (int, float) for row in table.rows):
+        raise DataError(
+            f"The criterion {recipe.criterion!r} is for regression, but not all the targets are "
+            f"numbers. Draw numbers, with tables(regression=True).\n{table}"
+        )
     return table
 
 
@@ -86,8 +91,7 @@ class LearnerRun:
 
     @classmethod
     def of(cls, law: int, learner: Learner, table: Table, recipe: Recipe) -> Self:
-        checked_recipe(recipe)
-        tree = grow(learner, table)
+        tree = grow(learner, require_table(table, checked_recipe(recipe)))
         names, width = [feature.name for feature in tree.features], len(table.rows[0]) - 1
         if len(names) != width:
             fail(law, f"The tree has the features {names}, but a row has {width}.", table)

@@ -19,7 +19,7 @@ from frozentree._model.messages import listed
 from frozentree._model.routing import predict
 from frozentree._model.tree import Tree
 from frozentree._table.diagnostics import differ_in_most_rows
-from frozentree.reference.examples import Rows, read_examples, values
+from frozentree.reference.examples import plain_rows, read_examples, values
 from frozentree.reference.from_rows import default_names, infer_feature
 from frozentree.testing._cell_strategies import (
     ANY_FLOAT,
@@ -37,10 +37,6 @@ _DRAWN_ONE_BY_ONE = 60
 """Hypothesis limits the choices in one example, so a longer table is made from a drawn seed."""
 
 
-def _frozen_rows(rows: Rows) -> tuple[tuple[Any, ...], ...]:
-    return tuple(map(tuple, rows))
-
-
 def _frozen_weights(weights: Sequence[float] | None) -> tuple[float, ...] | None:
     return None if weights is None else tuple(weights)
 
@@ -50,7 +46,9 @@ def _frozen_weights(weights: Sequence[float] | None) -> tuple[float, ...] | None
 class Table:
     """Rows with the target last, a weight for each or `None`, and the tree that labelled them.
 
-    >>> print(Table([(1.5, "A"), (None, "B")], weights=[2, 1]))
+    NumPy's and pandas's cells become built-in ones, and NaN becomes `None`.
+
+    >>> print(Table([(1.5, "A"), (math.nan, "B")], weights=[2, 1]))
     rows = [
         (1.5, 'A'),
         (None, 'B'),
@@ -58,7 +56,7 @@ class Table:
     weights = [2, 1]
     """
 
-    rows: tuple[tuple[Any, ...], ...] = attrs.field(converter=_frozen_rows)
+    rows: tuple[tuple[Any, ...], ...] = attrs.field(converter=plain_rows)
     weights: tuple[float, ...] | None = attrs.field(default=None, converter=_frozen_weights)
     hidden: Tree | None = None
 
