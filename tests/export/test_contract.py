@@ -13,6 +13,7 @@ import frozentree as ft
 from frozentree import AtMost, BinarySplit, Equals, Feature, Leaf, OneOf, Tree
 from frozentree._model.cell_reader import BOOLS
 from frozentree._model.cells import MARKERS, PADDING, folded, parse_date, parse_number
+from frozentree._model.reading import RowReader
 from tests.export import engines
 from tests.export.engines import ALL, on
 
@@ -99,11 +100,11 @@ def cells(draw, pool):
     return drawn + [draw(padding) + text + draw(padding) for text in [*texts, "NA", "Null"]]
 
 
-def plainly_meant(feature, cell):
+def plainly_meant(tree, cell):
     """What a cell that predict refuses may be taken for."""
-    word = folded(str(cell))
+    feature, word = tree.features[0], folded(str(cell))
     if feature.holds == "text":
-        alike = [text for text in feature.categories if BOOLS.get(folded(text)) is cell]
+        alike = [text for text in RowReader(tree).cells[0].known if BOOLS.get(folded(text)) is cell]
         return [str(cell), *alike]
     if feature.holds == "bool":
         return [True] if isinstance(cell, int | float) else []
@@ -135,6 +136,13 @@ def answers(engine, tree, cells):
     return engine.answers(tree, rows)[0]
 
 
+@on(["duckdb", "postgres"])
+def test_a_bool_is_turned_back_into_the_only_category_that_it_can_be(engine):
+    tree = Tree(BinarySplit("x", OneOf({"Yes", "No service"}), Leaf(1), Leaf(0)), ["x", "other"])
+    assert plainly_meant(tree, True) == ["True", "Yes"]
+    assert answers(engine, tree, [True, False]) == [1, 0]
+
+
 @on([*ALL, "spark"])
 def test_an_export_answers_as_predict_does_whatever_the_type_and_spelling_of_a_cell(engine):
     slow = isinstance(engine, engines.Spark)
@@ -160,7 +168,7 @@ def test_an_export_answers_as_predict_does_whatever_the_type_and_spelling_of_a_c
         for cell in refused[:4]:
             with suppress(engine.error):
                 [answer] = answers(engine, tree, [cell])
-                meant = plainly_meant(tree.features[0], cell)
+                meant = plainly_meant(tree, cell)
                 assert answer in [ft.predict(tree, (value, 0)) for value in meant], cell
 
     check()

@@ -199,3 +199,8 @@ def test_a_row_of_totals_under_a_regression_is_refused(grow):
         grow(text, ft.regression_tree)
     assert grow(text, ft.regression_tree, numeric="sales").root.stats.weight == 5
     assert ft.depth(grow("x,y\n1,1\n2,1\n3,2\n4,4\n5,8\n", ft.regression_tree)) > 0
+
+
+def test_single_digits_that_happen_to_add_up_are_no_row_of_totals():
+    rows = list(zip("aabbcc", [3, 0, 1, 1, 2, 7], strict=True))
+    assert ft.regression_tree(rows) == ft.regression_tree(rows[::-1])

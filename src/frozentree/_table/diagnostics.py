@@ -221,8 +221,10 @@ def refuse_total(targets: Array) -> None:
     last, others = targets[-1], targets[:-1]
     if len(others) < 4 or abs(last - others.sum()) > 1e-9 * abs(last):
         return
-    # A few small whole numbers often add up by chance.
-    if abs(last) > 2 * np.abs(others).max() and len(np.unique(others)) >= 4:
+    # A few small multiples of one unit, such as single digits, often add up by chance.
+    gaps_between = np.diff(np.unique(others))
+    is_fine_grained = len(gaps_between) >= 3 and abs(last) > 9.5 * gaps_between.min()
+    if is_fine_grained and abs(last) > 2 * np.abs(others).max():
         fix = "If that is a row of totals, drop it. If not, name the target in numeric="
         raise Fault("ends with the sum of its other values", fix)
 
