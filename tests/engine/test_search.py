@@ -148,6 +148,27 @@ def test_a_quantile_takes_the_middle_threshold_where_none_gains_anything():
     assert root.condition.threshold == 3.5
 
 
+@pytest.mark.parametrize("missing", range(4))
+def test_the_middle_threshold_is_the_middle_of_those_allowed(missing):
+    for size, min_leaf, heavy in itertools.product(range(5, 9), range(1, 7), [0, missing, -1]):
+        rows = [(None, 0.0)] * missing + [(x, float(x == 2)) for x in range(size)]
+        weights = [1] * len(rows)
+        weights[heavy] = 6  # Then `min_leaf` forbids more cuts at one end than at the other.
+        options = {"criterion": "absolute_error", "min_leaf": min_leaf, "weights": weights}
+        laws.trees_match(
+            reference.regression_tree(rows, max_depth=1, **options),
+            ft.regression_tree(rows, max_depth=1, **options),
+        )
+
+
+@pytest.mark.parametrize("weight", [1e-3, 1e3])
+@pytest.mark.parametrize(("step", "threshold"), [(1e-11, 3.5), (1e-9, 6.5)])
+def test_a_quantile_gains_nothing_up_to_the_tolerance_of_its_loss(weight, step, threshold):
+    rows = [(x, (x == 3) + step * (x > 6)) for x in range(9)]
+    tree = ft.regression_tree(rows, criterion="absolute_error", weights=[weight] * 9)
+    assert tree.root.condition.threshold == threshold
+
+
 def test_absolute_error_on_counts_grows_no_long_chain():
     random = np.random.default_rng(0)
     x, y = random.random((1000, 3)), random.poisson(1.0, 1000)

@@ -62,11 +62,13 @@ def test_the_engine_grows_the_reference_tree(kind, shape):
     [
         ([(0, 1e9), (1, 1e9 - 1)], Recipe("poisson")),
         ([(0, 1e9)] * 5 + [(0, 1e9 - 1), (1, 1e9 - 1)], Recipe("poisson")),
+        ([(0, (1e9 - 1) / 2**40)] * 5 + [(x, 1e9 / 2**40) for x in (0, 1)], Recipe("poisson")),
         ([(0, 0.3), (0, 0), (1, 0.1), (1, 0.2)], Recipe(ft.Quantile(0.9), monotonic={"x0": 1})),
     ],
     ids=[
         "a deviance keeps its digits far from zero",
         "the rounding of a child's mean does not reach its parent's deviance",
+        "nor does that of the lower child, or of a mean below 1",
         "means that differ by rounding are level",
     ],
 )

@@ -56,3 +56,9 @@ def test_tune_gives_the_leaves_of_start_a_rate_however_it_shrinks():
 def test_refitting_on_no_events_at_all_is_refused():
     with pytest.raises(ft.DataError, match="0 in every row"):
         ft.refit(ft.regression_tree(BUSY, **POISSON), QUIET.assign(y=0.0))
+
+
+def test_a_rate_that_vanishes_beside_its_parents_leaves_the_deviance_finite():
+    start = ft.BinarySplit("x0", ft.AtMost(0), ft.Leaf(0.0), ft.Leaf(0.0))
+    tree = ft.regression_tree([(0, 1e-300), (1, 2e99)], criterion="poisson", start=start)
+    assert tree.root.stats.loss == pytest.approx(1e99 * math.log(2))
