@@ -62,6 +62,11 @@ def test_a_deep_tree_is_improved_from_below_when_the_whole_is_out_of_reach():
     assert not reports[1].proved
 
 
+def test_the_effort_also_limits_a_search_of_depth_two():
+    proved = [ft.optimal_report(*noisy(), max_depth=2, effort=e).proved for e in (1e-6, 1)]
+    assert proved == [False, True]
+
+
 @pytest.mark.parametrize("levels", range(2, MOST_LEVELS + 1))
 def test_every_subset_of_the_categories_is_tried(levels):
     names = "abcdefgh"[:levels]
