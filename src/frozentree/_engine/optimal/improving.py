@@ -97,11 +97,11 @@ class _Improver:
         self, tree: Partition, height: int, size: Size, budget: float
     ) -> tuple[Partition, int]:
         """The tree with its subtrees of this height improved, and the steps that it took."""
-        parts, better = list(_subtrees(tree, height, size.depth)), {}
+        parts, better = list(_subtrees(tree, height)), {}
         spare, steps = size.leaves - len(tree.leaves()), 0
-        for done, (part, room) in enumerate(parts):
+        for done, part in enumerate(parts):
             leaves = len(part.leaves()) + spare
-            subtree_size = Size(min(height, room), leaves).tight()
+            subtree_size = Size(height, leaves).tight()
             if subtree_size.depth and steps < budget:
                 share = (budget - steps) / (len(parts) - done)
                 found, outcome = self._solved(part, subtree_size, share)
@@ -146,10 +146,10 @@ def _chains_needed_by(chains: Chains, side: Solution | None) -> Chains:
     return Chains(chains.cells, np.array(chains.edges[-2:]))
 
 
-def _subtrees(tree: Partition, height: int, room: int) -> Iterator[tuple[Partition, int]]:
-    """The largest subtrees of at most this height, each with the depth that it may have."""
+def _subtrees(tree: Partition, height: int) -> Iterator[Partition]:
+    """The largest subtrees of at most this height. Each can grow to it, as its parent is taller."""
     if tree.height() <= height:
-        yield tree, room
+        yield tree
     else:
         for side in tree.sides:
-            yield from _subtrees(side, height, room - 1)
+            yield from _subtrees(side, height)
