@@ -168,6 +168,14 @@ def test_a_node_is_summarised_by_its_weights_and_its_loss(criterion, weighing, r
 
 
 @EVERY
+def test_a_node_of_one_target_has_no_loss(criterion):
+    node = node_of(criterion, "fractions", 9, 2)
+    cells = node.packed.cells[-1][-1:]
+    summary = run(node.stages.summarise, node.packed.rows, node.space.tallies, cells)
+    assert (summary.is_pure, summary.loss, summary.impurity) == (True, 0, 0)
+
+
+@EVERY
 @WEIGHINGS
 @pytest.mark.parametrize(
     ("rows", "values", "classes"),

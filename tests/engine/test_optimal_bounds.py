@@ -16,8 +16,16 @@ from frozentree._engine.jit.lanes import LANES
 from frozentree._engine.kernels.structs import SUBSETS
 from frozentree._engine.optimal import branch_and_bound, depth_two, improving, middle_cut, stumps
 from frozentree._engine.optimal.branch_and_bound import Solver
-from frozentree._engine.optimal.chains import RANK_SHIFT, ROW, chain_at, count_of, is_cut_after
-from frozentree._engine.optimal.problem import Problem
+from frozentree._engine.optimal.chains import (
+    RANK_SHIFT,
+    ROW,
+    Chains,
+    chain_at,
+    count_of,
+    is_cut_after,
+    restrict,
+)
+from frozentree._engine.optimal.problem import Problem, room_for
 from frozentree._engine.optimal.shallow import ShallowSolver
 from frozentree._engine.packing import pack
 from frozentree._learn.job import table_for
@@ -212,6 +220,26 @@ def test_the_bounds_of_a_search_without_memory_are_true(monkeypatch, seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_scale_of_the_weights_changes_no_bound(monkeypatch, scale, seed):
     check_search(monkeypatch, Case(3, 8, 14, (7, 2)), seed, scale=scale)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_least_weight_under_one_limits_the_lowest_splits(monkeypatch, seed):
+    check_search(monkeypatch, CASES[1], seed, scale=1 / 64)
+
+
+@pytest.mark.parametrize("seed", [404, 660])
+def test_a_split_with_an_empty_side_gives_way_to_its_other_side(seed):
+    """With these seeds, the best tree has such a split when the effort ends."""
+    random = np.random.default_rng(seed)
+    X, y = random.integers(0, 4, (20, 40)).astype(float), random.integers(0, 3, 20)
+    report = ft.optimal_report(X, y, effort=2e-4)
+    assert (report.loss, len(ft.leaves(report.tree)), report.proved) == (0, 6, False)
+
+
+def test_there_is_room_to_keep_every_row():
+    chains = Chains(np.array([1, 0, 1]), np.array([0, 1, 3]))
+    restrict(chains, chains.cells, True, np.empty(2, np.uint8), kept := room_for(chains))
+    assert kept.cells[: kept.edges[-1]].tolist() == [1, 0, 1]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -13,6 +13,7 @@ import frozentree as ft
 from frozentree._engine.jit import policy
 from frozentree._engine.optimal import branch_and_bound, shallow
 from frozentree._engine.optimal.chains import MOST_LEVELS
+from frozentree._learn.optimal_trees import EFFORT_STEPS
 from frozentree.datasets import penguins
 
 XOR = [(0, 0, "no"), (0, 1, "yes"), (1, 0, "yes"), (1, 1, "no")]
@@ -57,9 +58,49 @@ def test_the_depth_is_three_unless_it_is_lifted():
 
 
 def test_a_deep_tree_is_improved_from_below_when_the_whole_is_out_of_reach():
-    reports = [ft.optimal_report(*noisy(), max_depth=5, effort=effort) for effort in (0, 0.005)]
-    assert reports[1].loss < 0.8 * reports[0].loss
-    assert not reports[1].proved
+    X, y = noisy(3000)
+    top = ft.leaf_ids(ft.cart(X, y, max_depth=4), X)
+    below = [ft.optimal_report(X[top == leaf], y[top == leaf], max_depth=2) for leaf in set(top)]
+    report = ft.optimal_report(X, y, max_depth=6, effort=0.005)
+    assert report.loss <= sum(each.loss for each in below)
+    assert not report.proved
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The work of each search of a whole tree or subtree."""
+    done, solve = [], branch_and_bound.Solver.solve
+
+    def solve_and_count(*arguments):
+        outcome = solve(*arguments)
+        done.append(outcome.steps)
+        return outcome
+
+    monkeypatch.setattr(branch_and_bound.Solver, "solve", solve_and_count)
+    return done
+
+
+@pytest.mark.parametrize("depth", [3, 4, 5, 6])
+@pytest.mark.parametrize("effort", [0.002, 0.004])
+def test_a_search_that_is_cut_short_does_about_the_work_allowed(steps, depth, effort):
+    assert not ft.optimal_report(*noisy(3000), max_depth=depth, effort=effort).proved
+    assert 0.3 < sum(steps) / (effort * EFFORT_STEPS) < 1.1
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "most"),
+    [
+        (3000, {"max_depth": 2}, 420_000),
+        (400, {}, 10_000_000),
+        (400, {"task": "regression"}, 19_000_000),
+        (200, {"min_leaf": 10, "max_leaves": 6}, 24_600_000),
+        (100, {"max_depth": 4}, 98_000_000),
+    ],
+)
+def test_the_bounds_keep_the_work_of_a_proof_small(steps, rows, options, most):
+    """A weak bound gives the same tree, so only the count of steps shows it."""
+    assert ft.optimal_report(*noisy(rows), **options).proved
+    assert sum(steps) < most
 
 
 def test_the_effort_also_limits_a_search_of_depth_two():
@@ -117,6 +158,12 @@ def test_of_equal_ways_to_share_the_leaves_the_same_one_is_always_kept(bits, lea
 def test_tiny_targets_give_the_tree_of_ordinary_ones():
     X, y = [[0.5], [1.5], [2.5], [3.5], [4.5]], np.array([0, 0, 1, 2, 2]) * 2.0**-700
     assert len(ft.leaves(ft.optimal_tree(X, y, task="regression", max_depth=2))) == 3
+
+
+def test_targets_far_from_zero_give_the_loss_of_those_near_it():
+    X, y = noisy(60, 3)
+    near, far = (ft.optimal_report(X, y + shift, task="regression") for shift in (0, 2.0**52))
+    assert (far.loss, far.proved) == (near.loss, True)
 
 
 def test_a_report_gives_the_bound_that_a_short_search_reached():
