@@ -87,6 +87,27 @@ def test_a_search_that_is_cut_short_does_about_the_work_allowed(steps, depth, ef
     assert 0.3 < sum(steps) / (effort * EFFORT_STEPS) < 1.1
 
 
+@pytest.mark.parametrize("depth", [3, 5])
+def test_no_part_of_a_search_is_allowed_more_work_than_is_left(monkeypatch, depth):
+    left, solve_each = [0.01 * EFFORT_STEPS], shallow.ShallowSolver.solve_each
+
+    def solve_and_check(solver, tasks, budget):
+        assert budget <= left[-1] or budget == np.inf  # Finding a stump again has no limit.
+        outcomes = solve_each(solver, tasks, budget)
+        left.append(left[-1] - sum(outcome.steps for outcome in outcomes) * (budget < np.inf))
+        return outcomes
+
+    monkeypatch.setattr(shallow.ShallowSolver, "solve_each", solve_and_check)
+    ft.optimal_tree(*noisy(100), max_depth=depth, effort=0.01)
+    assert len(left) > 10
+
+
+def test_rows_that_the_same_splits_reach_in_another_order_are_solved_once(steps):
+    X, y = noisy(400, 8)
+    assert ft.optimal_report(X > 0, y, max_depth=5).proved
+    assert sum(steps) < 107_000_000
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "most"),
     [
@@ -161,9 +182,10 @@ def test_tiny_targets_give_the_tree_of_ordinary_ones():
 
 
 def test_targets_far_from_zero_give_the_loss_of_those_near_it():
-    X, y = noisy(60, 3)
+    X, y = noisy(200, 3)
     near, far = (ft.optimal_report(X, y + shift, task="regression") for shift in (0, 2.0**52))
-    assert (far.loss, far.proved) == (near.loss, True)
+    assert far.loss == near.loss > 0
+    assert far.proved
 
 
 def test_a_report_gives_the_bound_that_a_short_search_reached():
