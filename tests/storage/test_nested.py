@@ -2,7 +2,7 @@ from types import MappingProxyType
 
 import attrs
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 
 import frozentree as ft
 from frozentree import AtMost, Equals, Leaf, MultiwaySplit, OneOf, Target, Tree
@@ -49,6 +49,14 @@ def test_a_feature_and_its_values_may_be_named_like_the_keys_of_a_binary_split()
     assert ft.to_nested_dict(ft.from_nested_dict(nested, ["feature"])) == nested
 
 
+RISING_ONLY_BY_ITS_COUNTS = Tree(
+    ft.BinarySplit("x", AtMost(0), Leaf("b"), Leaf("a", stats=ft.Counts({"b": 1}))),
+    [ft.Feature("x", "numeric", monotonic=1)],
+    Target("y", ["a", "b"]),
+)
+
+
+@example(RISING_ONLY_BY_ITS_COUNTS)
 @given(trees())
 def test_a_round_trip_loses_only_stats_defaults_and_probabilities(tree):
     def bare(node):
@@ -56,8 +64,14 @@ def test_a_round_trip_loses_only_stats_defaults_and_probabilities(tree):
             return Leaf(node.prediction)
         return attrs.evolve(node, default=None) if isinstance(node, MultiwaySplit) else node
 
-    back = ft.from_nested_dict(ft.to_nested_dict(tree), tree.features, tree.target)
-    assert back == ft.without_stats(ft.rewrite(tree, bare))
+    expected = ft.without_stats(ft.rewrite(tree, bare))  # This drops any claim that it breaks.
+    assert ft.from_nested_dict(ft.to_nested_dict(tree), expected.features, tree.target) == expected
+
+
+def test_a_monotonic_claim_that_rested_on_the_lost_stats_is_refused():
+    tree = RISING_ONLY_BY_ITS_COUNTS
+    with pytest.raises(ft.TreeError, match="not monotonic in 'x'"):
+        ft.from_nested_dict(ft.to_nested_dict(tree), tree.features, tree.target)
 
 
 def test_a_shared_subtree_is_written_as_separate_dicts():
