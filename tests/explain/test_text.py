@@ -1,3 +1,5 @@
+import math
+
 import attrs
 import pytest
 from hypothesis import given
@@ -113,6 +115,12 @@ def test_any_subtree_can_be_shown_and_compared(tree):
         assert ft.to_text(node)
         assert ft.to_svg(node)
         assert bool(ft.diff(node, tree)) == (node != tree.root)
+
+
+@pytest.mark.parametrize("label", [math.inf, -math.inf, 10**400], ids=["inf", "-inf", "huge"])
+def test_a_subtree_is_shown_whose_classes_no_regression_could_predict(label):
+    node = ft.BinarySplit("x", ft.AtMost(0), Leaf(0.5), Leaf(label))
+    assert ft.to_text(node) == ft.to_text(ft.Tree(node, ["x"], ft.Target("y", [0.5, label])))
 
 
 def test_importances_refuse_a_bare_node_as_it_has_no_costs_or_loss():

@@ -69,6 +69,15 @@ def test_the_bare_case_agrees_on_clean_columns(engine, data):
     assert_agrees(engine, tree, rows)
 
 
+@on(["sqlite", "sqlite clean"])
+@pytest.mark.parametrize("day", [date(2024, 3, 1), datetime(2024, 3, 1, 12)], ids=str)
+def test_a_test_of_a_time_below_many_levels_fits_in_sqlites_parser(engine, day):
+    node = MultiwaySplit("day", {day: Leaf("a"), None: Leaf("b")})
+    for at in range(6):
+        node = BinarySplit("x", AtMost(at), node, node)
+    assert_agrees(engine, Tree(node, ["x", "day"]), [(0.0, day), (9.0, None)])
+
+
 @on(ALL)
 def test_a_tree_of_depth_1499_runs(engine):
     assert_agrees(engine, staircase(1499), [(x,) for x in [*range(1500), None]])

@@ -1,6 +1,7 @@
 import decimal
 import math
 import sqlite3
+from contextlib import closing
 from datetime import date, datetime
 
 import pytest
@@ -167,3 +168,12 @@ def test_sqlite_refuses_an_integer_past_the_largest_float():
     tree = ft.Tree(ft.BinarySplit("x", ft.AtMost(10**400), ft.Leaf("a"), ft.Leaf("b")), ["x"])
     with pytest.raises(ft.FormatError, match="no integer as large"):
         ft.to_sql(tree, "sqlite")
+
+
+def test_a_clean_test_of_a_date_can_define_a_generated_column_in_sqlite():
+    root = ft.BinarySplit("day", ft.AtMost(date(2024, 3, 1)), ft.Leaf("early"), ft.Leaf("late"))
+    sql = ft.to_sql(ft.Tree(root, ["day"]), "sqlite", clean=True)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"CREATE TABLE days (day TEXT, answer AS ({sql}))")
+        connection.execute("INSERT INTO days VALUES ('2024-03-01'), ('2024-03-02')")
+        assert connection.execute("SELECT answer FROM days").fetchall() == [("early",), ("late",)]

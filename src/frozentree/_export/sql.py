@@ -172,7 +172,7 @@ def _clean_operand(reader: CellReader, dialect: Dialect) -> Operand:
     """The column itself, made to compare exactly and in UTC where the dialect needs that."""
     syntax, name = dialect.syntax, dialect.identifier(reader.name)
     if dialect.name == "sqlite" and reader.holds in ("date", "datetime"):  # It stores them as text.
-        return Operand(column_sql(reader, dialect).read(), dialect.literal)
+        return Operand(column_sql(reader, dialect).read_clean_time(), dialect.literal)
     unpadded = {text.rstrip(" ") for text in reader.known}
     if dialect.name not in ENGINES and len(unpadded) < len(reader.known):
         raise FormatError(

@@ -53,10 +53,12 @@ class ColumnSql:
                 return self._fill(self.engine.number, parsed=self._unless_missing(self._number))
             case "bool":
                 return self._unless_missing(self._bool)
-            case "date":
-                day = "SUBSTR({}, 1, 10)" if self.dialect.name == "sqlite" else "CAST({} AS DATE)"
-                return day.format(self._unless_missing(self._datetime))
-        return self._unless_missing(self._datetime)
+        return self._as_held(self._unless_missing(self._datetime))
+
+    def read_clean_time(self) -> str:
+        """As `read`, for ISO text or NULL. It checks less, to leave SQLite's parser room."""
+        text = f"TRIM({self.column})"
+        return self._as_held(self._in_utc(text, self.engine.zone.format(w=text)))
 
     def read_integer(self) -> str:
         """The cell in full if it is an integer, and otherwise NULL. A double would round it."""
@@ -156,15 +158,21 @@ class ColumnSql:
         return case(spelt, by_number)
 
     def _datetime(self, word: str) -> str:
-        def in_utc(zone: str) -> str:
-            # The first 26 characters reach to the microseconds. The rest would be rounded.
-            clock = f"SUBSTR(SUBSTR({word}, 1, LENGTH({word}) - LENGTH({zone})), 1, 26)"
-            clock = f"REPLACE({clock}, ',', '.')"
-            moment = self.engine.moment.format(w=word, zone=zone, clock=clock)
-            return case([(f"SUBSTR({word}, 1, 10) LIKE '____-__-__'", moment)])
+        def if_iso(zone: str) -> str:
+            return case([(f"SUBSTR({word}, 1, 10) LIKE '____-__-__'", self._in_utc(word, zone))])
 
-        moment = self._let(self.variables.zone, self.engine.zone.format(w=word), in_utc)
+        moment = self._let(self.variables.zone, self.engine.zone.format(w=word), if_iso)
         return f"COALESCE({moment}, {self._failure(word, datetime(2000, 1, 1))})"
+
+    def _in_utc(self, word: str, zone: str) -> str:
+        # The first 26 characters reach to the microseconds. The rest would be rounded.
+        clock = f"SUBSTR(SUBSTR({word}, 1, LENGTH({word}) - LENGTH({zone})), 1, 26)"
+        return self.engine.moment.format(w=word, zone=zone, clock=f"REPLACE({clock}, ',', '.')")
+
+    def _as_held(self, moment: str) -> str:
+        """The datetime, or its day if the feature holds dates."""
+        day = "SUBSTR({}, 1, 10)" if self.dialect.name == "sqlite" else "CAST({} AS DATE)"
+        return day.format(moment) if self.reader.holds == "date" else moment
 
 
 def case(whens: Iterable[When], otherwise: str = "", subject: str = "") -> str:

@@ -1,5 +1,6 @@
 """What makes a tree sensible, and what a tree written by hand leaves to be inferred."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
@@ -119,6 +120,13 @@ def checked_target(found: list[Node], given: Target | str) -> Target:
             wanted = f"one of {listed(target.classes)}" if classes else "a number"
             raise TreeError(f"A node has {shown(label)}, but {target.name!r} is {wanted}.")
     return target
+
+
+def target_of_bare(found: list[Node]) -> Target | str:
+    """The target to show a subtree with. A label too large for a regression must be a class."""
+    labels = set(_labels(found))
+    sizes = (abs(label) for label in labels if isinstance(label, int | float))
+    return Target("y", labels) if max(sizes, default=0) > sys.float_info.max else "y"
 
 
 def _has_negative_mean(node: Node) -> bool:

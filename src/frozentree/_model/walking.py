@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Final, TypeAlias, TypeVar
 
 from frozentree._model.cells import Cell, to_cell
-from frozentree._model.checks import distinct_nodes, splits_by_feature
+from frozentree._model.checks import distinct_nodes, splits_by_feature, target_of_bare
 from frozentree._model.errors import TreeError, WrongTypeError
 from frozentree._model.messages import listed, shown
 from frozentree._model.nodes import (
@@ -53,7 +53,8 @@ def root_of(tree: Tree | Node) -> Node:
 def as_tree(tree: Tree | Node) -> Tree:
     """The tree itself, or a bare node as a tree whose features are those that it tests."""
     if isinstance(tree, Node):
-        return Tree(tree, list(splits_by_feature(distinct_nodes(tree))))
+        found = distinct_nodes(tree)
+        return Tree(tree, list(splits_by_feature(found)), target_of_bare(found))
     return require_tree(tree)
 
 
