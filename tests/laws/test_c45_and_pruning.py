@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import frozentree as ft
 from frozentree import reference
 from frozentree._model.cells import in_order
+from frozentree._model.stats import TOLERANCE
 from frozentree.reference import from_rows, quinlan
 from frozentree.testing import laws
 from frozentree.testing.strategies import Table, tables
@@ -155,8 +156,10 @@ def test_cost_complexity_gives_the_reference_path_and_trees(drawn, risk, data):
     found = [figure for step in steps for figure in (step.alpha, step.leaves, step.risk)]
     assert found == pytest.approx([float(figure) for step in expected for figure in step])
     step = data.draw(st.sampled_from(steps))
+    # The reference takes risks within TOLERANCE of each other as equal, so go well past that.
+    near = step.alpha / 1000 + 100 * TOLERANCE * steps[-1].risk
     for limit in (
-        *({"alpha": step.alpha * factor} for factor in (0.999, 1, 1.001)),
+        *({"alpha": max(step.alpha + offset, 0)} for offset in (-near, 0, near)),
         {"max_leaves": data.draw(st.integers(1, steps[0].leaves))},
     ):
         assert ft.prune(tree, risk=risk, **limit) == reference.prune(tree, risk=risk, **limit)
