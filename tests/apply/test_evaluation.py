@@ -50,7 +50,9 @@ def test_a_classifiers_scores_are_those_of_scikit_learn(labels, data, learner, d
         areas = [metrics.roc_auc_score(test.y == c, shares[c], **weighted) for c in scored]
         expected["auc"] = np.mean(areas)
     assert dict(result.scores) == pytest.approx(expected)
-    each = metrics.precision_recall_fscore_support(test.y, answers, zero_division=0, **named)
+    each = metrics.precision_recall_fscore_support(
+        test.y, answers, zero_division=0, **named, average=None
+    )
     assert [result.precision[label] for label in classes] == pytest.approx(each[0])
     assert [result.recall[label] for label in classes] == pytest.approx(each[1])
     matrix = metrics.confusion_matrix(test.y, answers, **named)

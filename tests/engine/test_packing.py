@@ -55,7 +55,7 @@ def test_a_limit_that_overflows_on_the_scale_of_tiny_targets_gives_a_leaf_and_no
 def test_levels_that_need_more_than_32_bits_give_the_tree_of_their_positions():
     days = np.random.default_rng(0).permutation(40_000)
     dates, numbers = np.datetime64("2000-01-01") + days, days.astype(float)
-    dates[:9], numbers[:9], y = np.datetime64("NaT"), np.nan, days // 9000 % 2
+    dates[:9], numbers[:9], y = np.datetime64("NaT", "D"), np.nan, days // 9000 % 2
     by_date, by_number = (ft.cart(x[:, None], y, numeric="x0") for x in (dates, numbers))
     assert (ft.leaf_ids(by_date, dates[:, None]) == ft.leaf_ids(by_number, numbers[:, None])).all()
     assert ft.evaluate(by_date, dates[:, None], y).error < 0.001

@@ -57,7 +57,7 @@ def test_a_scalar_becomes_a_plain_cell(value, cell):
         np.float32("nan"),
         pd.NA,
         pd.NaT,
-        np.datetime64("NaT"),
+        np.datetime64("NaT", "D"),
         np.ma.masked,
         Decimal("NaN"),
     ],
